@@ -1,0 +1,23 @@
+"""The errors that users are meant to read."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input or usage. The command prints the message and exits with 2."""
+
+
+def unknown(what: str, given: str, choices: Iterable[str]) -> InputError:
+    """The error for a name that is not among `choices`, with the likeliest one suggested."""
+    names = sorted(choices)
+    close = get_close_matches(given.lower(), names, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    return InputError(f"unknown {what} {given!r}.{hint} Choose from: {listed(names, 40)}")
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    """Names for a one-line message, cut short when there are many."""
+    names = list(names)
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

@@ -1,0 +1,1 @@
+"""Games, the Bradley-Terry fit, resampling and intervals."""

@@ -1,0 +1,110 @@
+"""Bradley-Terry ratings from each player's points and each pair's number of games."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import expit
+
+from elosim.arrays import Floats
+from elosim.errors import InputError, listed
+from elosim.rating.newton import solve_batch
+
+SAMPLING_SLOPE = 400.0  # Elo per tenfold odds, and so per decade of independent sampling
+ELO_PER_LOGIT = SAMPLING_SLOPE / float(np.log(10))
+MAX_ITERATIONS = 300
+
+
+def fit(
+    points: Floats,
+    games: Floats,
+    names: Sequence[str],
+    *,
+    pseudo_games: float = 0.0,
+    l2: float = 0.0,
+    max_iterations: int = MAX_ITERATIONS,
+) -> Floats:
+    """Elo [player] with mean zero, or an error that says why there is none.
+
+    `points` is [player], a tie counting half, and `games` is [player, player], symmetric with a
+    zero diagonal. Each pair also shares `pseudo_games` drawn games, and `l2` times the sum of
+    squared log odds is taken off the log-likelihood. A player without games gets NaN.
+    """
+    played = games.sum(axis=1)
+    if (played > 0).sum() < 2:
+        raise InputError("a rating needs at least two players that have played each other")
+    if pseudo_games == 0 and l2 == 0:
+        for lacking, result in ((points, "win"), (played - points, "loss")):
+            if len(extreme := np.flatnonzero((played > 0) & (lacking <= 0))):
+                raise InputError(
+                    f"no finite rating for {listed(names[i] for i in extreme)}: no {result} or "
+                    "tie, and no pseudo-games or penalty"
+                )
+    start, no_inverse = np.zeros(len(points)), np.empty((0, 0))
+    elo = _solve(points[None], games[None], pseudo_games, l2, start, no_inverse, 1e-7, max_iterations)
+    if np.isnan(elo).all():
+        raise InputError(
+            f"the ratings did not converge in {max_iterations} iterations. Without pseudo-games "
+            "or a penalty, that happens when one group of players never loses to the rest"
+        )
+    return np.asarray(elo[0] - np.nanmean(elo))
+
+
+class Refitter:
+    """Fits batches of tournaments that resemble one already solved, to 0.001 Elo."""
+
+    def __init__(
+        self, elo: Floats, games: Floats, *, pseudo_games: float = 0.0, l2: float = 0.0
+    ) -> None:
+        self._penalties = (pseudo_games, l2)
+        self._start = np.nan_to_num(elo - np.nanmean(elo)) / ELO_PER_LOGIT
+        self._inverse = np.empty((0, 0))
+        if not np.isnan(elo).any():
+            spread = covariance(elo, games, pseudo_games=pseudo_games, l2=l2)
+            self._inverse = spread / ELO_PER_LOGIT**2
+
+    def __call__(self, points: Floats, games: Floats) -> Floats:
+        """Elo [tournament, player]; NaN for a player without games or a fit that has no maximum.
+
+        `points` is [tournament, player]. `games` is [tournament, player, player], or
+        [1, player, player] if all have the same. The mean is zero where all players took part.
+        """
+        return _solve(
+            points, games, *self._penalties, self._start, self._inverse, 5e-6, MAX_ITERATIONS
+        )
+
+
+def covariance(elo: Floats, games: Floats, *, pseudo_games: float = 0.0, l2: float = 0.0) -> Floats:
+    """[player, player] The inverse Hessian among mean-zero ratings, in squared Elo.
+
+    It is the sampling covariance only if games are independent, which checkpoints' games are not.
+    """
+    size = len(elo)
+    chance = win_chance(elo[:, None] - elo)
+    weights = (games + pseudo_games * (1 - np.eye(size))) * chance * chance.T
+    hessian = np.diag(weights.sum(axis=1) + 2 * l2) - weights
+    level = np.trace(hessian) / size**2  # fixes the common shift, which centring then removes
+    inverse = np.linalg.inv(hessian + level)
+    return np.asarray((inverse - inverse.mean()) * ELO_PER_LOGIT**2)
+
+
+def win_chance(gap: Floats) -> Floats:
+    """The expected score of a player rated `gap` Elo above its opponent."""
+    return np.asarray(expit(gap / ELO_PER_LOGIT))
+
+
+def _solve(
+    points: Floats,
+    games: Floats,
+    pseudo_games: float,
+    l2: float,
+    start: Floats,
+    inverse: Floats,
+    tolerance: float,
+    max_iterations: int,
+) -> Floats:
+    # One memory layout and one type, so that the loop is compiled once.
+    points, games, inverse = (np.require(a, float, "CW") for a in (points, games, inverse))
+    strengths: Floats = solve_batch(
+        points, games, float(pseudo_games), float(l2), start, inverse, tolerance, max_iterations
+    )
+    return strengths * ELO_PER_LOGIT

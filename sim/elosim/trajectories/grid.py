@@ -1,0 +1,78 @@
+"""Grids of checkpoints."""
+
+import numpy as np
+import pandas as pd
+
+from elosim.arrays import Floats, Ints
+from elosim.errors import InputError
+from elosim.trajectories.panel import REACH
+from elosim.trajectories.table import Trajectories
+
+RATIO = 1.5
+SLIVER = 1.1  # checkpoints closer than this ratio say nothing about a slope
+MOST_BY_DEFAULT = 25
+
+
+def geometric(last: float, count: int, ratio: float = RATIO) -> Floats:
+    """`count` checkpoints that grow by `ratio` and end at `last`."""
+    return last / ratio ** np.arange(count - 1, -1, -1, dtype=float)
+
+
+def without_slivers(checkpoints: Floats) -> Ints:
+    """Indices of the checkpoints left when, of two that are almost equal, the later one stands."""
+    kept = [len(checkpoints) - 1]
+    for i in range(len(checkpoints) - 2, -1, -1):
+        if checkpoints[kept[-1]] >= SLIVER * checkpoints[i]:
+            kept.append(i)
+    return np.array(kept[::-1])
+
+
+def reach(table: Trajectories) -> Floats:
+    """[system] The budget that three sessions (or all, of fewer) reach on half of its tasks."""
+    cell = table.system * len(table.tasks) + table.task
+    order = np.lexsort((-table.ends, cell))
+    cells, starts, counts = np.unique(cell[order], return_index=True, return_counts=True)
+    third = table.ends[order][starts + np.minimum(counts, 3) - 1]
+    by_system = (third[cells // len(table.tasks) == s] for s in range(len(table.systems)))
+    return np.array([np.sort(ends)[len(ends) // 2] for ends in by_system])
+
+
+def default_grid(table: Trajectories, through: float | None = None) -> Floats:
+    """A grid from where half of the scoring sessions have a score to where the data thin out.
+
+    It passes through the budget `through` if the data reach it. Sessions that all log at the
+    same budgets are read at those, since a checkpoint between two would show a stale value.
+    """
+    last = float(reach(table).max())
+    if last <= 0:
+        raise InputError("the sessions end at budget 0, so there is no curve to rate")
+    spent = table.budgets > 0
+    first_scores = np.full(len(table.ends), np.inf)
+    scored = spent & (table.scores > -np.inf)
+    np.minimum.at(first_scores, table.session[scored], table.budgets[scored])
+    first_scores = np.sort(first_scores[np.isfinite(first_scores)])
+    if not len(first_scores):
+        raise InputError("no session has a score at a budget above 0")
+    first = min(float(first_scores[(len(first_scores) - 1) // 2]), last / RATIO**2)
+
+    logged = np.sort(pd.unique(table.budgets[spent]))
+    if len(logged) <= 1.5 * np.bincount(table.session).max():
+        logged = logged[logged <= last]
+        if len(logged) <= MOST_BY_DEFAULT and (logged[1:] >= SLIVER * logged[:-1]).sum() >= min(
+            len(logged) - 2, MOST_BY_DEFAULT
+        ):
+            return logged
+        return _among(logged[logged >= first])
+
+    if through is not None and REACH * through <= last:
+        last = through * RATIO ** np.floor(np.log(last / (REACH * through)) / np.log(RATIO))
+    grid = geometric(last, MOST_BY_DEFAULT)
+    return grid[grid >= min(first, grid[-3])]
+
+
+def _among(logged: Floats) -> Floats:
+    """Logged budgets, from the last down, in steps as near to RATIO as they allow."""
+    grid = [logged[-1]]
+    while len(grid) < MOST_BY_DEFAULT and len(lower := logged[logged * SLIVER <= grid[-1]]):
+        grid.append(lower[np.abs(np.log(lower * RATIO / grid[-1])).argmin()])
+    return np.array(grid[::-1])

@@ -1,0 +1,93 @@
+"""Best-so-far values on a grid of checkpoints: what the rating code reads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from elosim.arrays import Bools, Floats, Ints
+from elosim.trajectories.table import Trajectories
+
+# Runners stop a little short of their target, so this share of a checkpoint counts as reaching it.
+REACH = 0.98
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Sessions by checkpoints. A value is -inf before the first score and NaN past the end."""
+
+    values: Floats  # [session, checkpoint] higher is better
+    checkpoints: Floats  # [checkpoint] rising
+    system: Ints  # [session] index into `systems`
+    task: Ints  # [session] index into `tasks`
+    systems: tuple[str, ...]
+    tasks: tuple[str, ...]
+
+    @classmethod
+    def of(cls, values: Floats, checkpoints: Floats | Sequence[float], name: str = "agent") -> "Panel":
+        """One system, from best-so-far values [task, session, checkpoint]."""
+        tasks, sessions, steps = values.shape
+        return cls(
+            values=values.reshape(-1, steps),
+            checkpoints=np.asarray(checkpoints, dtype=float),
+            system=np.zeros(tasks * sessions, dtype=np.int64),
+            task=np.repeat(np.arange(tasks), sessions),
+            systems=(name,),
+            tasks=tuple(f"task{t + 1}" for t in range(tasks)),
+        )
+
+    @classmethod
+    def joined(cls, panels: Sequence["Panel"]) -> "Panel":
+        """Panels of different systems, on the same tasks and checkpoints, as one."""
+        offsets = np.cumsum([0, *(len(panel.systems) for panel in panels[:-1])])
+        return replace(
+            panels[0],
+            values=np.concatenate([panel.values for panel in panels]),
+            system=np.concatenate([p.system + o for p, o in zip(panels, offsets, strict=True)]),
+            task=np.concatenate([panel.task for panel in panels]),
+            systems=tuple(name for panel in panels for name in panel.systems),
+        )
+
+    @property
+    def depths(self) -> Ints:
+        """[session] How many checkpoints it reached."""
+        depths: Ints = (~np.isnan(self.values)).sum(axis=1)
+        return depths
+
+    def take(self, sessions: Ints | Bools) -> "Panel":
+        """Only these sessions."""
+        return replace(
+            self,
+            values=self.values[sessions],
+            system=self.system[sessions],
+            task=self.task[sessions],
+        )
+
+    def at(self, checkpoints: Ints | Bools | slice) -> "Panel":
+        """Only these checkpoints."""
+        return replace(
+            self, values=self.values[:, checkpoints], checkpoints=self.checkpoints[checkpoints]
+        )
+
+    def only(self, system: int) -> "Panel":
+        """The sessions of one system, as a panel of its own."""
+        own = self.take(self.system == system)
+        return replace(own, system=np.zeros_like(own.system), systems=(self.systems[system],))
+
+    def carried_forward(self) -> "Panel":
+        """Last values kept past a session's end. It flattens curves, so only ablations use it."""
+        filled = np.where(np.isnan(self.values), -np.inf, self.values)
+        return replace(self, values=np.maximum.accumulate(filled, axis=1))
+
+
+def best_so_far(table: Trajectories, checkpoints: Floats | Sequence[float]) -> Panel:
+    """Each session's best score at or before each checkpoint that it reached."""
+    grid = np.asarray(checkpoints, dtype=float)
+    width = len(grid) + 1  # the last column collects rows past the grid
+    best = np.full(len(table.ends) * width, -np.inf)
+    # The slack keeps a row logged at a checkpoint from missing it by a rounding error.
+    step = np.searchsorted(grid * (1 + 1e-12), table.budgets)
+    np.maximum.at(best, table.session * width + step, table.scores)
+    values = np.maximum.accumulate(best.reshape(-1, width)[:, :-1], axis=1)
+    values[table.ends[:, None] < REACH * grid * (1 - 1e-12)] = np.nan
+    return Panel(values, grid, table.system, table.task, table.systems, table.tasks)

@@ -1,0 +1,87 @@
+"""The trajectory table, checked and held as arrays."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from elosim.arrays import Floats, Ints
+from elosim.errors import InputError, unknown
+
+COLUMNS = ("system", "task", "session", "budget", "score")
+
+
+@dataclass(frozen=True)
+class Trajectories:
+    """Every submission of every session. Names are sorted, so row order leaves no trace."""
+
+    systems: tuple[str, ...]
+    tasks: tuple[str, ...]
+    signs: Floats  # [task] -1 where lower is better; `scores` are already multiplied by it
+    sessions: tuple[str, ...]  # [session] name, unique only within a system and task
+    system: Ints  # [session]
+    task: Ints  # [session]
+    ends: Floats  # [session] the budget it had spent when it stopped
+    session: Ints  # [row]
+    budgets: Floats  # [row]
+    scores: Floats  # [row] higher is better; -inf is spending without a result
+
+
+def from_frame(
+    frame: pd.DataFrame, *, lower_is_better: bool | Collection[str] = False
+) -> Trajectories:
+    """From a frame with COLUMNS, numbers already parsed. A NaN score is no result.
+
+    `lower_is_better` is true for every task, or names the tasks that it is true for.
+    """
+    missing = [name for name in COLUMNS if name not in frame.columns]
+    if missing:
+        raise InputError(f"the table has no column {missing[0]!r}")
+    if frame.empty:
+        raise InputError("the table has no rows")
+    budgets = frame["budget"].to_numpy(dtype=float, na_value=np.nan)
+    bad = ~(np.isfinite(budgets) & (budgets >= 0))
+    if bad.any():
+        row = int(bad.argmax())
+        raise InputError(f"row {row + 1}: budget must be finite and 0 or more, not {budgets[row]}")
+
+    (system, systems), (task, tasks), (name, names) = (_codes(frame[c]) for c in COLUMNS[:3])
+    session, keys = pd.factorize((system * len(tasks) + task) * len(names) + name, sort=True)
+    cell, name = np.divmod(keys, len(names))
+    signs = _signs(tasks, lower_is_better)
+    scores = frame["score"].to_numpy(dtype=float, na_value=np.nan) * signs[task]
+    scores[np.isnan(scores)] = -np.inf
+    ends = np.zeros(len(keys))
+    np.maximum.at(ends, session, budgets)
+    return Trajectories(
+        systems=systems,
+        tasks=tasks,
+        signs=signs,
+        sessions=tuple(names[i] for i in name),
+        system=cell // len(tasks),
+        task=cell % len(tasks),
+        ends=ends,
+        session=session,
+        budgets=budgets,
+        scores=scores,
+    )
+
+
+def _codes(column: pd.Series) -> tuple[Ints, tuple[str, ...]]:
+    """Each row's index into the column's sorted names."""
+    codes, values = pd.factorize(column)
+    if codes.min() < 0:
+        raise InputError(f"row {int(codes.argmin()) + 1}: {column.name} is blank")
+    texts = [str(value) for value in values.tolist()]
+    index = {text: i for i, text in enumerate(sorted(set(texts)))}
+    return np.array([index[text] for text in texts])[codes], tuple(index)
+
+
+def _signs(tasks: tuple[str, ...], lower_is_better: bool | Collection[str]) -> Floats:
+    if not isinstance(lower_is_better, Collection):
+        return np.full(len(tasks), -1.0 if lower_is_better else 1.0)
+    lower = {lower_is_better} if isinstance(lower_is_better, str) else set(lower_is_better)
+    if strangers := sorted(lower.difference(tasks)):
+        raise unknown("task", strangers[0], tasks)
+    return np.array([-1.0 if task in lower else 1.0 for task in tasks])
