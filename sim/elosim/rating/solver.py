@@ -36,11 +36,13 @@ def fit(
         for lacking, result in ((points, "win"), (played - points, "loss")):
             if len(extreme := np.flatnonzero((played > 0) & (lacking <= 0))):
                 raise InputError(
-                    f"no finite rating for {listed(names[i] for i in extreme)}: no {result} or "
+                    f"no finite rating for {listed(names[i] for i in extreme.tolist())}: no {result} or "
                     "tie, and no pseudo-games or penalty"
                 )
     start, no_inverse = np.zeros(len(points)), np.empty((0, 0))
-    elo = _solve(points[None], games[None], pseudo_games, l2, start, no_inverse, 1e-7, max_iterations)
+    elo = _solve(
+        points[None], games[None], pseudo_games, l2, start, no_inverse, 1e-7, max_iterations
+    )
     if np.isnan(elo).all():
         raise InputError(
             f"the ratings did not converge in {max_iterations} iterations. Without pseudo-games "
@@ -103,7 +105,7 @@ def _solve(
     max_iterations: int,
 ) -> Floats:
     # One memory layout and one type, so that the loop is compiled once.
-    points, games, inverse = (np.require(a, float, "CW") for a in (points, games, inverse))
+    points, games, inverse = (np.require(a, float, ["C", "W"]) for a in (points, games, inverse))
     strengths: Floats = solve_batch(
         points, games, float(pseudo_games), float(l2), start, inverse, tolerance, max_iterations
     )

@@ -58,16 +58,17 @@ def default_grid(table: Trajectories, through: float | None = None) -> Floats:
     logged = np.sort(pd.unique(table.budgets[spent]))
     if len(logged) <= 1.5 * np.bincount(table.session).max():
         logged = logged[logged <= last]
-        if len(logged) <= MOST_BY_DEFAULT and (logged[1:] >= SLIVER * logged[:-1]).sum() >= min(
-            len(logged) - 2, MOST_BY_DEFAULT
-        ):
+        if len(logged) <= MOST_BY_DEFAULT and len(logged) - len(without_slivers(logged)) <= 1:
             return logged
         return _among(logged[logged >= first])
 
     if through is not None and REACH * through <= last:
         last = through * RATIO ** np.floor(np.log(last / (REACH * through)) / np.log(RATIO))
     grid = geometric(last, MOST_BY_DEFAULT)
-    return grid[grid >= min(first, grid[-3])]
+    grid = grid[grid >= min(first, grid[-3])]
+    if grid[0] >= 1 and (logged % 1 == 0).all():  # counts: 1.5 evaluations would read as 1
+        return np.unique(grid.round())
+    return grid
 
 
 def _among(logged: Floats) -> Floats:

@@ -24,7 +24,9 @@ class Panel:
     tasks: tuple[str, ...]
 
     @classmethod
-    def of(cls, values: Floats, checkpoints: Floats | Sequence[float], name: str = "agent") -> "Panel":
+    def of(
+        cls, values: Floats, checkpoints: Floats | Sequence[float], name: str = "agent"
+    ) -> "Panel":
         """One system, from best-so-far values [task, session, checkpoint]."""
         tasks, sessions, steps = values.shape
         return cls(

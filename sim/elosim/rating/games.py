@@ -1,0 +1,148 @@
+"""Points and numbers of games for any weighting of the sessions, without listing a game.
+
+A value's points are the weight of the values below it on its task, plus half of those equal to
+it. So one sort serves every resample, and the cost is linear in the number of sessions.
+"""
+
+import numpy as np
+
+from elosim.arrays import Floats, Ints
+from elosim.rating.newton import compiled
+from elosim.trajectories.panel import Panel
+
+
+class Tournament:
+    """The games of a panel. A player is a (system, checkpoint) that has at least one."""
+
+    def __init__(self, panel: Panel, *, same_session_games: bool) -> None:
+        self.panel = panel
+        self.same_session_games = same_session_games
+        steps = len(panel.checkpoints)
+        session, step = np.nonzero(~np.isnan(panel.values))
+        value, task = panel.values[session, step], panel.task[session]
+        order = np.lexsort((value, task))
+        value, task = value[order], task[order]
+        # One entry per value, from worst to best within each task.
+        self.session, self.step, self.task = session[order], step[order], task
+        self.slot = panel.system[self.session] * steps + self.step
+        fresh = np.ones(len(order), dtype=bool)
+        fresh[1:] = (task[1:] != task[:-1]) | (value[1:] != value[:-1])
+        self.tie_starts = np.append(np.flatnonzero(fresh), len(order))
+        self.ranks = np.full(panel.values.shape, -1)  # [session, checkpoint] within its task
+        rank = np.cumsum(fresh)
+        self.ranks[self.session, self.step] = rank - rank[np.searchsorted(task, task)]
+        self._own = _points_against_itself(self.ranks)[self.session, self.step]
+
+        # Sessions of one system, task and depth meet the same players equally often.
+        cell = panel.task * len(panel.systems) + panel.system
+        self._layers, self._layer = np.unique(
+            cell * (steps + 1) + panel.depths, return_inverse=True
+        )
+        self.slots = np.arange(len(panel.systems) * steps)  # [player] system * steps + checkpoint
+        points, games = self.tally(np.ones((1, len(cell))))
+        self.slots = np.flatnonzero(games[0].any(axis=1))
+        self.points: Floats = points[0, self.slots]  # [player]
+        self.games: Floats = games[0][np.ix_(self.slots, self.slots)]  # [player, player]
+        self.system, self.checkpoint = np.divmod(self.slots, steps)  # [player]
+
+    def tally(self, weights: Floats, *, copies_play: bool = False) -> tuple[Floats, Floats]:
+        """Points [resample, player] and games [resample or 1, player, player].
+
+        `weights` is [resample, session]: the number of copies of each session. Where a session
+        does not play itself, `copies_play` says whether two copies of it play each other.
+        """
+        systems, steps = len(self.panel.systems), len(self.panel.checkpoints)
+        weights = np.ascontiguousarray(weights.T, dtype=float)
+        barred = weights if copies_play else weights**2  # pairings of a session with itself
+        if self.same_session_games:
+            barred = np.zeros_like(weights)
+        points = _rank_sums(
+            weights,
+            barred,
+            self.session,
+            self.slot,
+            self.task,
+            self._own,
+            self.tie_starts,
+            systems * steps,
+        )
+        totals = np.stack([_sum_rows(w, self._layer, len(self._layers)) for w in (weights, barred)])
+        if (totals == totals[..., :1]).all():
+            totals = totals[..., :1]
+        present, barred_present = self._present(totals)
+        games = present.transpose(0, 2, 1) @ present
+        # The rank sums include each player's games with itself, which are worth half each.
+        points = points.T - np.einsum("bii->bi", games) / 2
+        later = np.maximum.outer(np.arange(steps), np.arange(steps))
+        for system, count in enumerate(np.split(barred_present.sum(axis=1), systems, axis=1)):
+            block = slice(system * steps, (system + 1) * steps)
+            games[:, block, block] -= count[:, later]
+        np.einsum("bii->bi", games)[:] = 0
+        if len(self.slots) == systems * steps:
+            return points, games
+        return points[:, self.slots], games[:, self.slots[:, None], self.slots]
+
+    def _present(self, totals: Floats) -> Floats:
+        """From weights [kind, layer, resample], the weight at [kind, resample, task, slot]."""
+        tasks, systems = len(self.panel.tasks), len(self.panel.systems)
+        kinds, _, batch = totals.shape
+        steps = len(self.panel.checkpoints)
+        by_depth = np.zeros((kinds, batch, tasks * systems * (steps + 1)))
+        by_depth[..., self._layers] = totals.transpose(0, 2, 1)
+        deeper = np.tri(steps + 1, steps, -1)  # [depth, checkpoint] whether that depth reaches it
+        return (by_depth.reshape(-1, steps + 1) @ deeper).reshape(kinds, batch, tasks, -1)
+
+
+@compiled
+def _rank_sums(
+    weights: Floats,
+    barred: Floats,
+    session: Ints,
+    slot: Ints,
+    task: Ints,
+    own: Floats,
+    tie_starts: Ints,
+    slots: int,
+) -> Floats:
+    """Points [slot, resample]. Resamples are the inner axis, so that the loops vectorise."""
+    batch = weights.shape[1]
+    points, below, half = np.zeros((slots, batch)), np.zeros(batch), np.zeros(batch)
+    for tie in range(len(tie_starts) - 1):
+        first, last = tie_starts[tie], tie_starts[tie + 1]
+        if first > 0 and task[first] != task[first - 1]:
+            below[:] = 0.0
+        for i in range(first, last):
+            weight = weights[session[i]]
+            for b in range(batch):
+                half[b] += 0.5 * weight[b]
+        for i in range(first, last):
+            weight, pairings, total = weights[session[i]], barred[session[i]], points[slot[i]]
+            against_itself = own[i]
+            for b in range(batch):
+                total[b] += weight[b] * (below[b] + half[b]) - pairings[b] * against_itself
+        for b in range(batch):
+            below[b] += 2 * half[b]
+            half[b] = 0.0
+    return points
+
+
+@compiled
+def _points_against_itself(ranks: Ints) -> Floats:
+    """[session, checkpoint] Points against the other checkpoints of the same session."""
+    points = np.zeros(ranks.shape)
+    for s in range(ranks.shape[0]):
+        for c in range(ranks.shape[1]):
+            for other in range(ranks.shape[1]):
+                if other != c and 0 <= ranks[s, other] <= ranks[s, c]:
+                    points[s, c] += 0.5 if ranks[s, other] == ranks[s, c] else 1.0
+    return points
+
+
+@compiled
+def _sum_rows(rows: Floats, group: Ints, groups: int) -> Floats:
+    totals = np.zeros((groups, rows.shape[1]))
+    for i in range(len(rows)):
+        row, total = rows[i], totals[group[i]]
+        for b in range(len(row)):
+            total[b] += row[b]
+    return totals

@@ -1,0 +1,67 @@
+"""Resampling schemes, as weights on sessions, and the refits that they call for."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from elosim.arrays import Floats, Ints
+from elosim.rating.games import Tournament
+from elosim.rating.solver import Refitter
+
+CHUNK = 2_000_000  # numbers in the largest array of one batch of resamples
+
+
+def cells(tournament: Tournament) -> tuple[Ints, Ints]:
+    """Sessions, listed cell by cell, and the size of each (system, task) cell.
+
+    The order depends only on ranks, so that one seed gives the same intervals however the
+    systems, tasks and sessions are named.
+    """
+    panel, ranks = tournament.panel, tournament.ranks
+    cell = panel.system * len(panel.tasks) + panel.task
+    order = np.lexsort((*ranks.T, cell))
+    members = np.split(order, np.flatnonzero(np.diff(cell[order])) + 1)
+    members.sort(key=lambda sessions: ranks[sessions].tobytes())
+    return np.concatenate(members), np.array([len(sessions) for sessions in members])
+
+
+def bootstrap_weights(members: Ints, sizes: Ints, count: int, rng: np.random.Generator) -> Floats:
+    """[resample, unit] Copies of each unit when each group is redrawn with replacement.
+
+    `members` lists the units group by group, and `sizes` gives the size of each group.
+    """
+    units = len(members)
+    draws = (rng.random((count, units)) * np.repeat(sizes, sizes)).astype(np.int64)
+    draws += np.repeat(np.cumsum(sizes) - sizes, sizes)
+    chosen = members[draws] * count + np.arange(count)[:, None]
+    return np.bincount(chosen.ravel(), minlength=count * units).reshape(units, -1).T.astype(float)
+
+
+def refit(
+    tournament: Tournament,
+    refitter: Refitter,
+    weights: Callable[[int, int], Floats],
+    count: int,
+    *,
+    copies_play: bool = False,
+) -> Floats:
+    """Elo [resample, player], in batches of bounded size. `weights(first, last)` gives a batch."""
+    panel = tournament.panel
+    slots = len(panel.systems) * len(panel.checkpoints)
+    batch = max(1, CHUNK // max(len(panel.values), slots * max(slots, 2 * len(panel.tasks))))
+    return np.concatenate(
+        [
+            refitter(*tournament.tally(weights(i, min(i + batch, count)), copies_play=copies_play))
+            for i in range(0, count, batch)
+        ]
+    )
+
+
+def percentiles(resamples: Floats, level: float = 0.95) -> Floats:
+    """The central interval [2, column] of each column's numbers, leaving out its NaNs."""
+    ordered = np.sort(resamples.T, axis=1)  # NaN sorts last
+    top = np.maximum((~np.isnan(ordered)).sum(axis=1) - 1, 0)
+    position = np.outer([(1 - level) / 2, (1 + level) / 2], top)
+    below, columns = position.astype(np.int64), np.arange(len(ordered))
+    low, high = ordered[columns, below], ordered[columns, np.minimum(below + 1, top)]
+    return np.asarray(low + (position - below) * (high - low))
