@@ -1,0 +1,1 @@
+"""How many sessions to run, and what each split is worth."""

@@ -1,0 +1,77 @@
+"""The budget to split, and the advice on splitting it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from elosim import limits
+from elosim.arrays import Floats, Ints
+from elosim.budgets import format_budget
+from elosim.errors import InputError
+from elosim.inflection.estimate import Inflection
+
+
+@dataclass(frozen=True)
+class Spending:
+    """A total budget, and what limits its split."""
+
+    budget: float
+    max_sessions: int | None = None
+    startup_cost: float = 0.0  # paid by each session before its own budget starts to count
+
+    def __post_init__(self) -> None:
+        if self.max_sessions is not None:
+            limits.whole_number(self.max_sessions, "max sessions", 1, limits.SPLIT_SESSIONS)
+        if not 0 <= self.startup_cost < self.budget:
+            raise InputError(
+                f"the start-up cost ({format_budget(self.startup_cost)}) must be less than the "
+                f"budget ({format_budget(self.budget)})"
+            )
+
+    def each(self, sessions: int | Ints) -> Floats:
+        """What each of this many sessions has left for work."""
+        return np.asarray(self.budget / sessions - self.startup_cost)
+
+    def sessions_of(self, session_budget: float) -> int:
+        """The allowed number of sessions nearest to running each for `session_budget`."""
+        count = int(self.budget / (session_budget + self.startup_cost) + 0.5)
+        count = min(count, self.max_sessions or count)
+        return max(1, count if count < 2 or self.each(count) > 0 else count - 1)
+
+
+@dataclass(frozen=True)
+class Worth:
+    """Elo of each split over one session, with 95% intervals. Arrays are [split]."""
+
+    sessions: Ints
+    gain: Floats
+    low: Floats
+    high: Floats
+
+
+@dataclass(frozen=True)
+class Advice:
+    sessions: int
+    session_budget: float
+    plausible: tuple[int, ...]  # the numbers of sessions that may be the best
+    extrapolated: bool  # whether some of them have sessions longer or shorter than the data
+    worth: Worth | None = None  # None from a rule that does not value splits
+
+
+def paper_advice(inflection: Inflection, budgets: Floats, spending: Spending) -> Advice | None:
+    """K = round(B / b_inf). Off the grid, the K nearest to one session that the edge allows."""
+    if inflection.status == "undetermined":
+        return None
+    if inflection.budget is not None:
+        sessions = most = spending.sessions_of(inflection.budget)
+    elif inflection.status == "below_range":
+        sessions = most = spending.sessions_of(budgets[0])
+    else:
+        sessions, most = 1, spending.sessions_of(budgets[-1])
+    beyond = inflection.status == "below_range" and sessions != spending.max_sessions
+    return Advice(
+        sessions=sessions,
+        session_budget=float(spending.each(sessions)),
+        plausible=tuple(range(sessions, min(most, sessions + limits.SPLIT_SESSIONS - 1) + 1)),
+        extrapolated=bool(beyond or most > sessions),
+    )

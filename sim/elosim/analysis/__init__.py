@@ -1,0 +1,1 @@
+"""A whole analysis of a panel: curves, inflection points, advice and warnings."""

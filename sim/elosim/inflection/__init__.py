@@ -1,0 +1,1 @@
+"""Estimators of the budget past which an agent gains less than independent sampling."""
