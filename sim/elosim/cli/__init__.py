@@ -1,0 +1,1 @@
+"""Argument parsing. Modules here import the heavy libraries only once a command runs."""

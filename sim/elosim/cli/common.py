@@ -1,0 +1,63 @@
+"""Options and output that every command shares."""
+
+import json
+import shlex
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+from elosim.errors import InputError, printable
+
+if TYPE_CHECKING:
+    from elosim.commands.result import Result
+
+R = TypeVar("R", bound="Result")
+
+Seed = Annotated[int, typer.Option(help="Seed of every random draw.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Write report.html, report.md, figures and tables here."),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Set a parameter of the agent. Repeatable."),
+]
+MaxSessions = Annotated[int | None, typer.Option(help="The most sessions that you can run.")]
+
+
+def pairs(items: list[str] | None, option: str) -> dict[str, str]:
+    """The values of a repeated NAME=VALUE option."""
+    result = {}
+    for item in items or ():
+        name, equals, value = item.partition("=")
+        if not equals or not name.strip():
+            raise InputError(f"{option} takes NAME=VALUE, not {item!r}")
+        result[name.strip()] = value.strip()
+    return result
+
+
+def show(compute: Callable[[], R], *, as_json: bool, out: Path | None = None) -> R:
+    """Run a command's function, then print its result and say where its report is.
+
+    `compute` writes the report itself, given the same `out`.
+    """
+    from elosim.commands.result import typed_as
+
+    if out is not None and out.exists() and not out.is_dir():
+        raise InputError(f"{out}: --out must be a folder, and this is a file")
+    with typed_as(shlex.join(["elosim", *sys.argv[1:]])):
+        result = compute()
+    print(json.dumps(result.to_dict(), allow_nan=False) if as_json else result._text(), flush=True)
+    for warning in result.warnings:
+        say(f"Warning: {warning}")
+    if out is not None:
+        say(f"Report: {out / 'report.html'}")
+    return result
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr)

@@ -1,0 +1,51 @@
+"""The `elosim` command."""
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from elosim import __version__
+from elosim.cli.common import say
+from elosim.errors import InputError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+for _name in ("check", "simulate", "analyze", "splits", "plan", "run", "init", "rate"):
+    if find_spec(f"elosim.cli.{_name}"):
+        app.command(_name)(getattr(import_module(f"elosim.cli.{_name}"), _name))
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"elosim {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """One long agent run, or several short ones? Elo-per-token analysis, simulated and real.
+
+    Budgets are written as 38000000, 3.8e7, 38M or 100k. Exit 0 is success, 1 a check that came
+    out wrong, and 2 bad input or usage.
+    """
+
+
+def main() -> None:
+    try:
+        app(prog_name="elosim")
+    except InputError as error:
+        say(f"elosim: {error}")
+        sys.exit(2)

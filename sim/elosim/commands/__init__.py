@@ -1,0 +1,1 @@
+"""The public functions, one per command, and the results that they return."""

@@ -1,0 +1,131 @@
+"""What every command's result can do."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from elosim.errors import printable, unknown
+from elosim.reports.document import Document, Picture
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SCHEMA = 1
+
+_typed_command: ContextVar[str | None] = ContextVar("typed_command", default=None)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How a result was asked for, as its report states it."""
+
+    command: str
+    seed: int | None
+
+    @classmethod
+    def of(cls, function: str, arguments: Mapping[str, object]) -> "Origin":
+        """From a function's name and `locals()`, or from the command line that called it."""
+        seed = arguments.get("seed")
+        shown = ", ".join(
+            f"{name}={_brief(value)}"
+            for name, value in arguments.items()
+            if value is not None and value is not False and name not in ("out", "progress")
+        )
+        command = _typed_command.get() or f"elosim.{function}({shown})"
+        return cls(command, int(seed) if isinstance(seed, int | np.integer) else None)
+
+
+@contextmanager
+def typed_as(command: str) -> Iterator[None]:
+    """Results made inside this block name `command` as their origin."""
+    token = _typed_command.set(command)
+    try:
+        yield
+    finally:
+        _typed_command.reset(token)
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Result(ABC):
+    """Prints as text, shows in a notebook, and can be plotted or saved as a report."""
+
+    _origin: Origin
+    warnings: Sequence[str] = ()
+
+    @abstractmethod
+    def _fields(self) -> dict[str, Any]:
+        """The keys of `to_dict`, apart from the schema and the warnings."""
+
+    @abstractmethod
+    def _document(self) -> Document: ...
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints: plain types only, with None for NaN."""
+        fields = {"schema": SCHEMA, "warnings": self.warnings, **self._fields()}
+        return {key: _plain(value) for key, value in fields.items()}
+
+    def plot(self, name: str | None = None) -> "Figure":
+        """The report's first figure, or the one saved under `name`."""
+        from elosim.reports.text import file_stem
+
+        document = self._document()
+        blocks = (*document.summary, *document.body)
+        pictures = {file_stem(b.name): b for b in blocks if isinstance(b, Picture)}
+        chosen = next(iter(pictures), "") if name is None else file_stem(name)
+        if chosen not in pictures:
+            raise unknown("figure", chosen, pictures)
+        return pictures[chosen].draw()
+
+    def save(self, out: str | Path) -> Path:
+        """Write report.html, report.md, figures and tables into `out`; return the page's path."""
+        from elosim.reports.pages import write_report
+
+        write_report(self._document(), Path(out), self._origin.command, self._origin.seed)
+        return Path(out) / "report.html"
+
+    def _text(self) -> str:
+        from elosim.reports.terminal import plain_text
+
+        return plain_text(self._document())
+
+    def __repr__(self) -> str:
+        return "\n".join([self._text(), *(f"Warning: {printable(w)}" for w in self.warnings)])
+
+    def _repr_html_(self) -> str:
+        from elosim.reports.pages import notebook_html
+
+        return notebook_html(self._document())
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, pd.DataFrame):
+        return f"<table of {len(value):,} rows>"
+    if isinstance(value, list | tuple | np.ndarray):
+        return f"[{', '.join(map(_brief, value))}]"
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key!r}: {_brief(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, str | int | float | Path | np.generic | None):
+        return repr(str(value) if isinstance(value, Path) else _plain(value))
+    return f"<{type(value).__name__}>"
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, pd.DataFrame):
+        value = value.to_dict("records")
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if value is pd.NA or (isinstance(value, float) and not math.isfinite(value)):
+        return None
+    return value

@@ -1,0 +1,1 @@
+"""Results as figures, pages and terminal text. Nothing here computes a statistic."""

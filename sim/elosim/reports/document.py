@@ -1,0 +1,89 @@
+"""A report as plain data. All of its text is plain: each renderer escapes it for its own medium."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Tone = Literal["finding", "warning"]
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 2
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+
+
+@dataclass(frozen=True)
+class Points:
+    """A list that stands out: findings, or warnings."""
+
+    items: Sequence[str]
+    tone: Tone = "finding"
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    caption: str = ""
+    folded: bool = False  # closed until clicked, for detail that few readers want
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Drawn only when a page is written, so that results cost nothing to summarise."""
+
+    name: str  # for its files
+    draw: Callable[[], "Figure"]
+    caption: str
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+Block = Heading | Paragraph | Points | Table | Picture | Code
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    summary: Sequence[Block]  # opens the page, and is all that the terminal shows
+    body: Sequence[Block] = ()
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # saved as NAME.csv
+
+
+def number(value: float | None, digits: int = 0, *, signed: bool = False) -> str:
+    """A figure for a table or a sentence; "n/a" where there is none."""
+    if value is None or not math.isfinite(value):
+        return "n/a"
+    return f"{value:{'+' if signed else ''}z.{digits}f}"
+
+
+def with_error(value: float, error: float, digits: int = 0) -> str:
+    """A simulated figure and its Monte Carlo standard error."""
+    if not math.isfinite(value):
+        return "n/a"
+    return f"{number(value, digits)} ± {number(error, digits)}"
+
+
+def interval(low: float, high: float, digits: int = 0) -> str:
+    if not (math.isfinite(low) and math.isfinite(high)):
+        return "unavailable"
+    return f"{number(low, digits)} to {number(high, digits)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,119 @@
+"""A document as HTML and as Markdown, and the folder that holds both."""
+
+import base64
+import os
+import platform
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from elosim.errors import InputError, printable
+from elosim.reports.document import (
+    Block,
+    Code,
+    Document,
+    Heading,
+    Paragraph,
+    Picture,
+    Points,
+    Table,
+)
+from elosim.reports.figures import render
+from elosim.reports.text import file_stem, markdown, write_csv
+
+
+def write_report(document: Document, out: Path, command: str, seed: int | None) -> None:
+    """Write report.html, report.md, figures and tables. A failure leaves `out` as it was."""
+    blocks = [*document.summary, *document.body, *_provenance(command, seed)]
+    try:
+        nearest = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
+        with tempfile.TemporaryDirectory(prefix=".elosim-", dir=nearest) as scratch:
+            draft = Path(scratch)
+            _write_files(document, blocks, draft)
+            # The pages go last, so that they never point at a figure that is not there yet.
+            files = sorted(draft.rglob("*.*"), key=lambda file: (file.stem == "report", file))
+            for file in files:
+                target = out / file.relative_to(draft)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                os.replace(file, target)  # noqa: PTH105
+    except OSError as error:
+        raise InputError(f"{out}: cannot write the report: {error.strerror}") from error
+
+
+def notebook_html(document: Document) -> str:
+    """The summary and the first figure, as a fragment for a notebook cell."""
+    first = [block for block in document.body if isinstance(block, Picture)][:1]
+    blocks = [*document.summary, *first]
+    images = {i: render(b.draw(), "png") for i, b in enumerate(blocks) if isinstance(b, Picture)}
+    return _html(document.title, blocks, images, whole=False)
+
+
+def _write_files(document: Document, blocks: Sequence[Block], folder: Path) -> None:
+    (folder / "figures").mkdir()
+    images: dict[int, bytes] = {}
+    stems: dict[int, str] = {}
+    for i, block in enumerate(blocks):
+        if isinstance(block, Picture):
+            stem = file_stem(block.name)
+            stems[i] = f"{stem}-{i}" if stem in stems.values() else stem
+            figure = block.draw()
+            images[i] = render(figure, "png")
+            (folder / "figures" / f"{stems[i]}.png").write_bytes(images[i])
+            (folder / "figures" / f"{stems[i]}.svg").write_bytes(render(figure, "svg"))
+    for name, frame in document.tables.items():
+        write_csv(frame, folder / f"{file_stem(name)}.csv")
+    parts = [f"# {markdown(document.title)}"]
+    parts += [_markdown(block, stems.get(i, "")) for i, block in enumerate(blocks)]
+    (folder / "report.md").write_text("\n\n".join(filter(None, parts)) + "\n", encoding="utf-8")
+    page = _html(document.title, blocks, images, whole=True)
+    (folder / "report.html").write_text(page, encoding="utf-8")
+
+
+def _provenance(command: str, seed: int | None) -> list[Block]:
+    versions = ", ".join(f"{name} {version(name)}" for name in ("elosim", "numpy", "scipy"))
+    seeded = "" if seed is None else f"Seed {seed}. "
+    return [
+        Heading("How this was made"),
+        Paragraph(f"{seeded}{versions}, Python {platform.python_version()}."),
+        Code(printable(command)),
+    ]
+
+
+def _html(title: str, blocks: Sequence[Block], images: Mapping[int, bytes], *, whole: bool) -> str:
+    environment = Environment(
+        loader=PackageLoader("elosim.reports", ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+    )
+    return environment.get_template("page.html.j2").render(
+        title=title,
+        blocks=[(type(block).__name__, block) for block in blocks],
+        images={i: base64.b64encode(image).decode() for i, image in images.items()},
+        whole=whole,
+    )
+
+
+def _markdown(block: Block, stem: str) -> str:
+    match block:
+        case Heading(text, level):
+            return f"{'#' * level} {markdown(text)}"
+        case Paragraph(text):
+            return markdown(text)
+        case Points(items, tone):
+            prefix = "- **Warning.** " if tone == "warning" else "- "
+            return "\n".join(prefix + markdown(item) for item in items)
+        case Picture(_, _, caption):
+            return f"![{stem}](figures/{stem}.png)\n\n{markdown(caption)}"
+        case Code(text):
+            fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+            return f"{fence}\n{text}\n{fence}"
+        case Table(header, rows, caption, folded):
+            lines = [f"| {' | '.join(map(markdown, row))} |" for row in (header, *rows)]
+            lines.insert(1, "|" + "---|" * len(header))
+            text = "\n\n".join(filter(None, (markdown(caption), "\n".join(lines))))
+            return f"<details><summary>Table</summary>\n\n{text}\n\n</details>" if folded else text

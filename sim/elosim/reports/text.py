@@ -1,0 +1,35 @@
+"""Users' text made harmless for each medium."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from elosim.errors import printable
+
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|$~&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_LIST_MARKER = re.compile(r"^(\s*\d*)([-+=]|[.)](?=\s))")
+
+
+def markdown(text: str) -> str:
+    escaped = _MARKDOWN.sub(lambda match: "\\" + match[0], printable(text).strip())
+    return escaped if re.match(r"[-+]\d", escaped) else _LIST_MARKER.sub(r"\1\\\2", escaped)
+
+
+def file_stem(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:60] or "item"
+
+
+def write_csv(frame: pd.DataFrame, path: Path, *, append: bool = False) -> None:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    safe = frame.rename(columns=_cell)
+    for column in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[column] = safe[column].map(_cell)
+    mode = "a" if append else "w"
+    safe.to_csv(path, index=False, lineterminator="\n", mode=mode, header=not append)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")):
+        return "'" + value
+    return value

@@ -1,0 +1,57 @@
+import contextlib
+import io
+import json
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from elosim.cli.main import main
+
+# The same examples on every run, and no deadline: the first call compiles the solver.
+settings.register_profile("elosim", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("elosim")
+
+
+@pytest.fixture
+def data():
+    """The folder of real logs, which is not part of the project."""
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the real logs in ../shared/data are not on this machine")
+    return folder
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        def refuse(constant):
+            raise AssertionError(f"{constant} is not JSON")
+
+        assert self.code in (0, 1), self.err
+        return json.loads(self.out, parse_constant=refuse)
+
+
+@pytest.fixture
+def cli(monkeypatch):
+    """Runs the `elosim` command in this process."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["elosim", *map(str, arguments)])
+        out, err = io.StringIO(), io.StringIO()
+        with (
+            contextlib.redirect_stdout(out),
+            contextlib.redirect_stderr(err),
+            pytest.raises(SystemExit) as stop,
+        ):
+            main()
+        return Outcome(stop.value.code or 0, out.getvalue(), err.getvalue())
+
+    return run
