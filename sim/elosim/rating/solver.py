@@ -35,9 +35,9 @@ def fit(
     if pseudo_games == 0 and l2 == 0:
         for lacking, result in ((points, "win"), (played - points, "loss")):
             if len(extreme := np.flatnonzero((played > 0) & (lacking <= 0))):
+                who = listed(names[i] for i in extreme.tolist())
                 raise InputError(
-                    f"no finite rating for {listed(names[i] for i in extreme.tolist())}: no {result} or "
-                    "tie, and no pseudo-games or penalty"
+                    f"no finite rating for {who}: no {result} or tie, no pseudo-games or penalty"
                 )
     start, no_inverse = np.zeros(len(points)), np.empty((0, 0))
     elo = _solve(
