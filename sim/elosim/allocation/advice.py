@@ -9,6 +9,7 @@ from elosim.arrays import Floats, Ints
 from elosim.budgets import format_budget
 from elosim.errors import InputError
 from elosim.inflection.estimate import Inflection
+from elosim.trajectories.panel import REACH
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ class Advice:
     sessions: int
     session_budget: float
     plausible: tuple[int, ...]  # the numbers of sessions that may be the best
-    extrapolated: bool  # whether some of them have sessions longer or shorter than the data
+    extrapolated: bool  # whether one session of the whole budget would outlast the data
+    may_be_more: bool = False  # whether sessions shorter than the first checkpoint may be better
     worth: Worth | None = None  # None from a rule that does not value splits
 
 
@@ -68,10 +70,10 @@ def paper_advice(inflection: Inflection, budgets: Floats, spending: Spending) ->
         sessions = most = spending.sessions_of(budgets[0])
     else:
         sessions, most = 1, spending.sessions_of(budgets[-1])
-    beyond = inflection.status == "below_range" and sessions != spending.max_sessions
     return Advice(
         sessions=sessions,
         session_budget=float(spending.each(sessions)),
         plausible=tuple(range(sessions, min(most, sessions + limits.SPLIT_SESSIONS - 1) + 1)),
-        extrapolated=bool(beyond or most > sessions),
+        extrapolated=bool(REACH * spending.each(1) > budgets[-1]),
+        may_be_more=inflection.status == "below_range" and sessions != spending.max_sessions,
     )

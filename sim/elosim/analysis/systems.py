@@ -5,11 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from elosim.allocation.advice import Advice, Spending, paper_advice
+from elosim.allocation.calibrated import least_regret
+from elosim.inflection.calibrated import bounded
 from elosim.inflection.estimate import Inflection
 from elosim.inflection.paper import last_peak
+from elosim.rating.belief import Evidence
 from elosim.rating.curve import Curve
 from elosim.rating.options import Pipeline
 from elosim.rating.pipeline import rate_curves
+from elosim.trajectories.grid import without_slivers
 from elosim.trajectories.panel import Panel
 
 
@@ -28,5 +32,30 @@ def analyze_panel(
 
 def conclude(curve: Curve, pipeline: Pipeline, spending: Spending) -> SystemAnalysis:
     """What the pipeline's method reads from a curve that it rated."""
-    inflection = last_peak(curve)
-    return SystemAnalysis(curve, inflection, paper_advice(inflection, curve.budgets, spending))
+    nothing = SystemAnalysis(curve, Inflection("undetermined"), None)
+    if len(without_slivers(curve.budgets)) < 2 or mostly_unscored(curve.panel):
+        return nothing
+    if pipeline.method == "paper":
+        inflection = last_peak(curve)
+        return SystemAnalysis(curve, inflection, paper_advice(inflection, curve.budgets, spending))
+
+    # The 400 line is about a system's games against itself, whichever curve is shown.
+    own = curve.alone if pipeline.mode == "joint" else curve
+    if own is None or own.noise is None:
+        return nothing
+    # Checkpoints that only one session of each task reaches show nothing about the spread.
+    panel = own.panel.at(np.append(True, own.noise.spare > 0))
+    if len(without_slivers(panel.checkpoints)) < 2:
+        return nothing
+    evidence = Evidence(panel)
+    return SystemAnalysis(curve, bounded(own, evidence), least_regret(evidence, spending))
+
+
+def mostly_unscored(panel: Panel) -> bool:
+    """Whether most sessions, and all but a few, never rise above the lowest value of their task."""
+    values = np.where(np.isnan(panel.values), -np.inf, panel.values)[panel.depths > 0]
+    task = panel.task[panel.depths > 0]
+    lowest = np.full(len(panel.tasks), np.inf)
+    np.minimum.at(lowest, task, values[:, 0])
+    risen = int((values.max(axis=1) > lowest[task]).sum())
+    return risen < min(len(values) / 2, 10)

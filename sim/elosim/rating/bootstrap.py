@@ -3,27 +3,60 @@
 import numpy as np
 
 from elosim.arrays import Floats
+from elosim.rating.curve import ANCHOR_ELO, Curve, slope_weights, slopes
 from elosim.rating.games import Tournament
 from elosim.rating.options import Pipeline
-from elosim.rating.resampling import bootstrap_weights, cells, refit
+from elosim.rating.resampling import bootstrap_weights, cells, percentiles, refit
 from elosim.rating.solver import Refitter
 
 PSEUDO_GAMES = 0.5  # a quarter of a win each way, the reading that reproduces Figure E.1
 
 
-def bootstrap(
-    tournament: Tournament,
-    elo: Floats,
-    pseudo_games: float,
-    pipeline: Pipeline,
-    rng: np.random.Generator,
-) -> Floats:
-    """Elo [resample, player], with sessions redrawn inside each (system, task)."""
-    members, sizes = cells(tournament)
-    return refit(
-        tournament,
-        Refitter(elo, tournament.games, pseudo_games=pseudo_games),
-        lambda first, last: bootstrap_weights(members, sizes, last - first, rng),
-        pipeline.resamples,
-        copies_play=pipeline.copies_play,
-    )
+def bootstrap_curves(
+    tournament: Tournament, pipeline: Pipeline, rng: np.random.Generator
+) -> list[Curve]:
+    pseudo_games = PSEUDO_GAMES if pipeline.pseudo_games is None else pipeline.pseudo_games
+    elo = tournament.fit(pseudo_games)
+    anchor = tournament.anchor(pipeline.anchor)
+    resamples = np.full((1, len(elo)), np.nan)
+    if pipeline.resamples:
+        members, sizes = cells(tournament)
+        resamples = refit(
+            tournament,
+            Refitter(elo, tournament.games, pseudo_games=pseudo_games),
+            lambda first, last: bootstrap_weights(members, sizes, last - first, rng),
+            pipeline.resamples,
+            copies_play=pipeline.copies_play,
+        )
+    pinned = resamples - resamples[:, [anchor]] + ANCHOR_ELO
+    elo = elo - elo[anchor] + ANCHOR_ELO
+
+    curves = []
+    for players, own in tournament.systems():
+        weights = slope_weights(own.checkpoints, pipeline.slope_window)
+        band = _unless_flat(percentiles(pinned[:, players]))
+        slope_band = _unless_flat(percentiles(slopes(resamples[:, players], weights)))
+        if np.bincount(own.task).max() < 2:
+            band[:] = slope_band[:] = np.nan
+        if not np.isnan(band).all():
+            band[:, players == anchor] = ANCHOR_ELO
+        curves.append(
+            Curve(
+                name=own.systems[0],
+                budgets=own.checkpoints,
+                elo=elo[players],
+                low=band[0],
+                high=band[1],
+                slope=slopes(elo[players], weights),
+                slope_low=slope_band[0],
+                slope_high=slope_band[1],
+                panel=own,
+                unrated=np.isnan(pinned[: pipeline.resamples, players]).sum(axis=0),
+            )
+        )
+    return curves
+
+
+def _unless_flat(band: Floats) -> Floats:
+    """Resamples that all agree show that there was nothing to resample, not certainty."""
+    return np.where(band[1] - band[0] > 0.01, band, np.nan)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from elosim.arrays import Floats, Ints
+from elosim.rating.noise import Noise
 from elosim.rating.solver import SAMPLING_SLOPE
 from elosim.trajectories.panel import Panel
 
@@ -25,6 +26,8 @@ class Curve:
     slope_high: Floats
     panel: Panel  # this system's sessions, at these checkpoints
     unrated: Ints  # resamples that could not rate the checkpoint, and so are not in its band
+    noise: Noise | None = None  # from the calibrated method only
+    alone: "Curve | None" = None  # its self Elo, beside a calibrated joint curve
 
     @property
     def sessions(self) -> Ints:

@@ -4,10 +4,15 @@ A value's points are the weight of the values below it on its task, plus half of
 it. So one sort serves every resample, and the cost is linear in the number of sessions.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from elosim.arrays import Floats, Ints
+from elosim.budgets import format_budget
+from elosim.errors import unknown
 from elosim.rating.newton import compiled
+from elosim.rating.solver import fit
 from elosim.trajectories.panel import Panel
 
 
@@ -44,6 +49,29 @@ class Tournament:
         self.points: Floats = points[0, self.slots]  # [player]
         self.games: Floats = games[0][np.ix_(self.slots, self.slots)]  # [player, player]
         self.system, self.checkpoint = np.divmod(self.slots, steps)  # [player]
+
+    def fit(self, pseudo_games: float) -> Floats:
+        """Elo [player], with mean zero."""
+        names = [
+            f"{self.panel.systems[s]} at {format_budget(self.panel.checkpoints[c])}"
+            for s, c in zip(self.system, self.checkpoint, strict=True)
+        ]
+        return fit(self.points, self.games, names, pseudo_games=pseudo_games)
+
+    def anchor(self, system: str | None) -> int:
+        """The first player of `system`, or of the first system."""
+        rated = [self.panel.systems[s] for s in self.system]
+        if system is None or len(self.panel.systems) == 1:
+            return 0
+        if system not in rated:
+            raise unknown("anchor system", system, set(rated))
+        return rated.index(system)
+
+    def systems(self) -> Iterator[tuple[Ints, Panel]]:
+        """Each rated system's players, and its sessions at their checkpoints."""
+        for system in np.unique(self.system):
+            players = np.flatnonzero(self.system == system)
+            yield players, self.panel.only(system).at(self.checkpoint[players])
 
     def tally(self, weights: Floats, *, copies_play: bool = False) -> tuple[Floats, Floats]:
         """Points [resample, player] and games [resample or 1, player, player].

@@ -14,7 +14,7 @@ Mode = Literal["self", "joint"]
 class Pipeline:
     method: Method = "calibrated"
     mode: Mode = "self"
-    resamples: int = 500  # 0 gives ratings without bands
+    resamples: int = 500  # paper: 0 gives no bands. calibrated: the most refits, 200 at least
     pseudo_games: float | None = None  # per pair, half won each way; None is the method's own
     same_session_games: bool | None = None  # None keeps them in the paper's joint mode only
     copies_play: bool = True  # whether two bootstrap copies of one session play each other

@@ -1,0 +1,91 @@
+"""What the sessions say about the return on budget: a Gaussian posterior for the curve's slope.
+
+Slopes here are in units of sampling's, 400 Elo per decade, over natural-log budget. A split is
+worth more than one session exactly when the slope that it gives up averages less than 1.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from elosim.arrays import Floats
+from elosim.rating.solver import ELO_PER_LOGIT
+from elosim.rating.step_gains import from_records, from_tails
+from elosim.trajectories.grid import without_slivers
+from elosim.trajectories.panel import Panel
+
+# Tuned on simulated agents; docs/calibrated.md says how.
+SPREAD = 1.0  # of the slope around 1
+SMOOTHNESS = 1.0  # the log budget over which it stays alike
+ROUGHNESS = 0.5  # of the extra slope within a step: a knee may lie between two checkpoints
+MISFIT = 0.2  # how far the rank likelihood may be off, for agents that are no Bradley-Terry family
+RECORD_NOISE = 1.3  # variance of a step's gain, per logit of gain, for one session
+TAIL_NOISE = 2.6
+STEEP = 3.0  # past this slope the noise grows with it, so that one leap does not colour the rest
+
+PARTS = 3  # into which each step is cut
+MOST_STEPS = 40
+
+
+@dataclass(frozen=True)
+class Belief:
+    edges: Floats  # [part + 1] log budgets
+    mean: Floats  # [part] slope
+    covariance: Floats  # [part, part]
+
+    def worth(self, budgets: Floats, sessions: Floats) -> tuple[Floats, Floats]:
+        """Mean [split] and covariance of the Elo of the best of `sessions`, each at its budget.
+
+        The Elo scale has an arbitrary zero: only differences between splits mean anything.
+        """
+        below = np.clip(np.log(budgets)[:, None] - self.edges[:-1], 0, np.diff(self.edges))
+        mean = ELO_PER_LOGIT * (below @ self.mean + np.log(sessions))
+        return mean, ELO_PER_LOGIT**2 * below @ self.covariance @ below.T
+
+
+class Evidence:
+    """One system's sessions, read once and then weighed for any total budget."""
+
+    def __init__(self, panel: Panel) -> None:
+        kept = without_slivers(panel.checkpoints)
+        stride = -(-(len(kept) - 1) // MOST_STEPS)
+        self.panel = panel.at(np.union1d(kept[:1], kept[::-stride]))
+        self._records = from_records(self.panel)
+        self._beliefs: dict[float, Belief] = {}
+
+    def belief(self, total: float) -> Belief:
+        if total not in self._beliefs:
+            self._beliefs[total] = self._weigh(total)
+        return self._beliefs[total]
+
+    def _weigh(self, total: float) -> Belief:
+        x = np.log(self.panel.checkpoints)
+        widths, steps = np.diff(x), len(x) - 1
+        edges = np.interp(np.arange(steps * PARTS + 1) / PARTS, np.arange(steps + 1), x)
+        if (beyond := np.log(total) - x[-1]) > 1e-9:
+            extra = min(int(beyond / 0.2) + 1, MOST_STEPS)
+            edges = np.append(edges, x[-1] + beyond * np.arange(1, extra + 1) / extra)
+        middles = (edges[1:] + edges[:-1]) / 2
+        prior = SPREAD**2 * _alike(middles) + ROUGHNESS**2 * np.eye(len(middles))
+
+        # Each estimate sees the mean slope of each step. The second adds noise to the first's.
+        sees = (
+            np.tile(np.arange(len(middles)) // PARTS == np.arange(steps)[:, None], (2, 1)) / PARTS
+        )
+        tails, effective = from_tails(self.panel, total)
+        seen = np.concatenate([self._records, tails]) / np.tile(widths, 2)
+        sessions = (~np.isnan(self.panel.values[:, 1:])).sum(axis=0)
+        steep = np.maximum(self._records / widths / STEEP, 1)
+        shared = np.diag(steep * RECORD_NOISE / (sessions * widths))
+        own = np.diag(steep * TAIL_NOISE / (np.maximum(effective, 1e-3) * widths))
+        misfit = MISFIT**2 * _alike((x[1:] + x[:-1]) / 2)
+        noise = np.block([[shared + misfit, shared], [shared, own]])
+
+        gain = np.linalg.solve(sees @ prior @ sees.T + noise, sees @ prior).T
+        return Belief(edges, 1 + gain @ (seen - 1), prior - gain @ sees @ prior)
+
+
+def _alike(x: Floats) -> Floats:
+    """Matérn 3/2 correlations: smooth, yet able to follow a knee when the data insist."""
+    distance = np.sqrt(3) * np.abs(x[:, None] - x) / SMOOTHNESS
+    return np.asarray((1 + distance) * np.exp(-distance))
