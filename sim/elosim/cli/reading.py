@@ -1,0 +1,79 @@
+"""The arguments of every command that reads logs."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from elosim.cli.common import pairs
+from elosim.errors import InputError
+
+Files = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="FILE...",
+        help="Logs: CSV, TSV, JSON Lines or Parquet with the columns system, task, session, "
+        "budget and score; or Inspect logs, Harbor trials or ShinkaEvolve databases.",
+    ),
+]
+
+
+def _flag(name: str, kind: Any, metavar: str | None, text: str) -> inspect.Parameter:
+    option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
+    return inspect.Parameter(
+        name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=False if kind is bool else None,
+        annotation=Annotated[kind, option],
+    )
+
+
+_ONE, _MANY = str | None, list[str] | None
+_FLAGS = [
+    _flag("lower_is_better", bool, None, "Lower scores are better, on every task."),
+    _flag("lower_is_better_on", _MANY, "TASK", "Lower scores are better on this task. Repeatable."),
+    _flag(
+        "column",
+        _MANY,
+        "ROLE=NAME",
+        "The column that holds the system, task, session, budget, score, status, start or end. "
+        "Repeatable.",
+    ),
+    _flag("from_name", _MANY, "ROLE", "Take the system, task or session from the file's name."),
+    _flag(
+        "axis",
+        _ONE,
+        "AXIS",
+        "What the budget counts: tokens, uncached, output, cost, time (from timestamps) or rows.",
+    ),
+    _flag("per_call", bool, None, "Budgets are costs per call: accumulate them in file order."),
+    _flag("failed", _MANY, "STATUS", "Rows with this status have no result. Repeatable."),
+    _flag("end", _ONE, "BUDGET", "Where every session really ended, if that is not logged."),
+    _flag("submissions", _ONE, "FILE", "Scores with timestamps, for Harbor trials."),
+    _flag("decimal", _ONE, "MARK", "The decimal mark, where a number such as 1,234 leaves doubt."),
+    _flag("time_format", _ONE, "FORMAT", "How timestamps are written, as in '%d/%m/%Y %H:%M'."),
+    _flag("encoding", _ONE, "NAME", "The encoding of text files that are not UTF-8."),
+]
+
+
+def with_reading(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the reading flags to a command, which gets those that were given as `reading`."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        reading = {flag.name: value for flag in _FLAGS if (value := arguments.pop(flag.name))}
+        if "column" in reading:
+            reading["columns"] = pairs(reading.pop("column"), "--column")
+        if "lower_is_better_on" in reading:
+            if "lower_is_better" in reading:
+                raise InputError("give --lower-is-better or --lower-is-better-on, not both")
+            reading["lower_is_better"] = reading.pop("lower_is_better_on")
+        command(**arguments, reading=reading)
+
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
+    run.__signature__ = inspect.Signature([*own, *_FLAGS])  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in (*own, *_FLAGS)}
+    return run

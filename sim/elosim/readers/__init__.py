@@ -1,0 +1,1 @@
+"""Logs and tables as people have them, turned into the trajectory table."""

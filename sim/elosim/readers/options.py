@@ -1,0 +1,72 @@
+"""The options that say how logs are to be read."""
+
+from collections.abc import Collection, Mapping
+from os import PathLike
+from typing import TypedDict
+
+from elosim.budgets import Budget
+from elosim.errors import InputError, unknown
+
+NAMED = ("system", "task", "session")
+ROLES = (*NAMED, "budget", "score", "status", "start", "end")
+UNITS = {
+    "tokens": "tokens",
+    "uncached": "uncached tokens",
+    "output": "output tokens",
+    "cost": "dollars",
+    "time": "seconds",
+    "rows": "submissions",
+}
+
+
+class ReadOptions(TypedDict, total=False):
+    """docs/input.md describes each. None is the same as leaving one out."""
+
+    columns: Mapping[str, str] | None
+    from_name: str | Collection[str] | None
+    axis: str | None
+    per_call: bool
+    failed: str | Collection[str] | None
+    lower_is_better: bool | Collection[str]
+    end: Budget | None
+    submissions: str | PathLike[str] | None
+    decimal: str | None
+    time_format: str | None
+    encoding: str | None
+
+
+def check(reading: ReadOptions) -> None:
+    for option in reading:
+        if option not in ReadOptions.__annotations__:
+            raise unknown("option", option, ReadOptions.__annotations__)
+    columns = reading.get("columns") or {}
+    if not isinstance(columns, Mapping):
+        raise InputError("columns maps roles to column names, as in {'score': 'value'}")
+    for role, column in columns.items():
+        if role not in ROLES:
+            swapped = f" Write the role first: {column}={role}" if column in ROLES else ""
+            raise InputError(f"{unknown('column role', str(role), ROLES)}.{swapped}")
+        if not isinstance(column, str) or (role in ("budget", "score") and not column.strip("+ ")):
+            raise InputError(f"the {role} column needs a name, not {column!r}")
+    for role in several(reading.get("from_name")):
+        if role not in NAMED:
+            raise unknown("--from-name value", role, NAMED)
+    axis = reading.get("axis")
+    if axis is not None and axis not in UNITS:
+        raise unknown("axis", str(axis), UNITS)
+    if axis in ("rows", "time") and reading.get("per_call"):
+        raise InputError(f"--per-call adds up costs, and --axis {axis} has none to add")
+    if axis == "rows" and "budget" in columns:
+        raise InputError("--axis rows counts rows, so it takes no budget column")
+    if columns.get("start") and axis != "time":
+        raise InputError("a start column holds timestamps, so it needs --axis time")
+    if columns.get("end") and reading.get("end") is not None:
+        raise InputError("give --end or an end column, not both")
+
+
+def several(values: str | Collection[str] | None) -> list[str]:
+    """From a list, or from text such as "crash,timeout"."""
+    if values is None:
+        return []
+    items = values if isinstance(values, Collection) and not isinstance(values, str) else [values]
+    return [part.strip() for item in items for part in str(item).split(",") if part.strip()]

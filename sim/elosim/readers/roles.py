@@ -1,0 +1,123 @@
+"""One table of logs, with its columns checked and put under the names of their roles."""
+
+import re
+
+import numpy as np
+
+from elosim.arrays import Floats
+from elosim.errors import listed
+from elosim.readers import cells
+from elosim.readers.formats import key
+from elosim.readers.options import NAMED, ReadOptions, several
+from elosim.readers.tables import Names, Table, TableSource, read_table
+
+# Other names for the columns that may be left out. To ignore one would pool what it tells apart.
+_ALIKE = {
+    "system": ("systems", "system_name", "system_id", "model", "agent", "algorithm", "method"),
+    "task": ("tasks", "task_name", "task_id", "problem", "problem_id", "benchmark", "dataset"),
+}
+_FAILURE = re.compile(r"crash|fail|error|time.?out|timed.?out|invalid|pruned|killed|^oom$", re.I)
+
+
+def read_roles(
+    source: TableSource, label: str, file_name: str, groups: str | None, reading: ReadOptions
+) -> Table:
+    """Names system, task, session and group; numbers budget, score, start and end; as found."""
+    given = dict(reading.get("columns") or {})
+    from_name = several(reading.get("from_name"))
+    failed = {status.casefold() for status in several(reading.get("failed"))}
+    axis = reading.get("axis")
+    column = {role: role for role in (*NAMED, "budget", "score", "status")} | given
+    column |= {"group": groups or ""} | dict.fromkeys(from_name, "")
+    column = {role: name for role, name in column.items() if name}
+    spent = [] if axis == "rows" else [p.strip() for p in column["budget"].split("+") if p.strip()]
+    del column["budget"]
+    loose = {"system", "task", *(() if failed else ("status",))}.difference(given)
+    limits = [column[role] for role in ("start", "end") if role in column]
+
+    def blank_failures(chunk: dict[str, cells.Cells]) -> None:
+        """Before scores are read, since a failure's score may be a word."""
+        if failed and "status" in column:
+            known: dict[str, int] = {}
+            status = Names(cells.names(chunk[column["status"]], known), tuple(known))
+            lost = status.among(lambda name: name.casefold() in failed)
+            chunk[column["score"]] = np.where(lost, None, chunk[column["score"]])
+
+    alike = {role: _ALIKE[role] for role in _ALIKE if role in loose and role in column}
+    table = read_table(
+        source,
+        [*(name for role, name in column.items() if role not in loose), *spent],
+        [*(column[role] for role in loose if role in column), *sum(alike.values(), ())],
+        numbers=[column["score"], *(() if axis == "time" else spent + limits)],
+        times=spent + limits if axis == "time" else (),
+        decimal=reading.get("decimal"),
+        time_format=reading.get("time_format"),
+        encoding=reading.get("encoding"),
+        label=label,
+        hint=lambda name: "" if name not in column | {"budget": ""} else _hint(name),
+        prepare=blank_failures,
+    )
+    if spent:
+        table = _with_budgets(table, spent, column["score"])
+    names = {
+        role: table.filled(column[role])
+        for role in (*NAMED, "group")
+        if column.get(role) in table.names
+    }
+    for role in (*from_name, *(() if "session" in column else ("session",))):
+        names[role] = Names(np.zeros(len(table), dtype=np.int32), (file_name,))
+    numbers = {r: table.numbers[column[r]] for r in ("score", "start", "end") if r in column}
+    if spent:
+        numbers["budget"] = sum(
+            (table.numbers[name] for name in spent[1:]), table.numbers[spent[0]]
+        )
+    for name in limits:
+        _refuse_unspendable(table, name, table.numbers[name])
+
+    used = {key(name) for name in column.values()}
+    for role in alike.keys() - names.keys():
+        for name in alike[role]:
+            if key(name) not in used and name in table.names and len(table.names[name].labels) > 1:
+                table.warnings.append(
+                    f"{table.source} has no {role} column, so all its rows count as one {role}. "
+                    f"If {name} tells them apart, add --column {role}={name}."
+                )
+    if status := table.names.get(column.get("status", "")):
+        table.warnings.extend(_scored_failures(table, status, numbers["score"]))
+    return Table(table.source, table.rows, names, numbers, table.warnings)
+
+
+def _hint(role: str) -> str:
+    other = {
+        "session": ", or add --from-name session if each file is one session",
+        "budget": ", or count rows with --axis rows",
+    }
+    return f" Name it with --column {role}=NAME{other.get(role, '')}"
+
+
+def _with_budgets(table: Table, spent: list[str], score: str) -> Table:
+    """Without the rows that have neither a budget nor a score, such as trials still running."""
+    idle = np.logical_and.reduce([np.isnan(table.numbers[name]) for name in (*spent, score)])
+    if idle.any() and not idle.all():
+        table = table.take(~idle)
+    for name in spent:
+        values = table.numbers[name]
+        table.refuse(np.isnan(values), lambda _: f"{name} is blank")  # noqa: B023
+        _refuse_unspendable(table, name, values)
+    return table
+
+
+def _refuse_unspendable(table: Table, name: str, values: Floats) -> None:
+    table.refuse(values < 0, lambda row: f"{name} {values[row]:.15g} is negative")
+    table.refuse(np.isinf(values), lambda _: f"{name} is infinite")
+
+
+def _scored_failures(table: Table, status: Names, scores: Floats) -> list[str]:
+    counted = status.among(_FAILURE.search) & np.isfinite(scores)
+    if not counted.any():
+        return []
+    words = [status.labels[code] for code in np.unique(status.codes[counted])]
+    return [
+        f"{table.source}, row {table.rows[counted.argmax()]}: scores with the status "
+        f"{listed(words)} count as results. If they are failures, add --failed {words[0]}."
+    ]

@@ -1,0 +1,121 @@
+"""Warnings about logs that can be read, but probably mean something else."""
+
+import numpy as np
+
+from elosim.budgets import format_budget
+from elosim.errors import listed
+from elosim.trajectories.panel import REACH
+from elosim.trajectories.table import Trajectories
+
+
+def of_files(table: Trajectories, lengths: list[int], sources: list[str]) -> list[str]:
+    """Files that each number their sessions from 1 would be merged without a word."""
+    if len(lengths) == 1:
+        return []
+    file = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+    home = np.zeros(len(table.ends), dtype=np.int32)
+    home[table.session] = file
+    if not (shared := home[table.session] != file).any():
+        return []
+    row = shared.argmax()
+    session = table.session[row]
+    return [
+        f"Session {table.sessions[session]!r} is in both {sources[file[row]]} and "
+        f"{sources[home[session]]}, and counts as one session. If the files hold different "
+        "systems, tasks or sessions, say which with --from-name."
+    ]
+
+
+def of_order(table: Trajectories) -> list[str]:
+    """Costs per call go up and down in file order, or stay the same."""
+    order = np.argsort(table.session, kind="stable")
+    session, budgets = table.session[order], table.budgets[order]
+    within = session[1:] == session[:-1]
+
+    def steps(kind: np.typing.NDArray[np.bool_]) -> np.typing.NDArray[np.intp]:
+        return np.bincount(session[1:][within & kind], minlength=len(table.ends))
+
+    # Parallel workers log slightly out of order, so a small dip does not count.
+    rises, falls = steps(budgets[1:] > budgets[:-1]), steps(budgets[1:] < REACH * budgets[:-1])
+    uneven = (rises > 0) & (falls > 0)
+    if within.any() and (budgets[1:] == budgets[:-1])[within].all():
+        seen = "Budgets never change within a session"
+    elif uneven.any() and not _only_shuffled(table):
+        seen = (
+            f"Budgets go up and down within {uneven.sum():,} of {len(uneven):,} sessions, "
+            f"such as {table.sessions[uneven.argmax()]!r}"
+        )
+    else:
+        return []
+    return [
+        f"{seen}. They were read as cumulative, with the rows in any order. If each is the cost "
+        "of one call, add --per-call to accumulate them."
+    ]
+
+
+def _only_shuffled(table: Trajectories) -> bool:
+    """Whether, sorted by budget, the rows lie on one grid or hold a best score so far."""
+    order = np.lexsort((table.budgets, table.session))
+    within = np.diff(table.session[order]) == 0
+    budgets, scores = table.budgets[order], table.scores[order]
+    if (budgets[1:] == budgets[:-1])[within].any():
+        return False
+    if len(table.ends) > 1 and len(np.unique(budgets)) == np.bincount(table.session).max():
+        return True
+    rises, falls = scores[1:] > scores[:-1], scores[1:] < scores[:-1]
+    return bool(rises[within].sum() >= 10 and not falls[within].any())
+
+
+def of_ends(table: Trajectories) -> list[str]:
+    """If only improvements are logged, a session seems to stop at its last one."""
+    last = table.budgets == table.ends[table.session]
+    before, final = np.full((2, len(table.ends)), -np.inf)
+    np.maximum.at(before, table.session, np.where(last, -np.inf, table.scores))
+    np.maximum.at(final, table.session[last], table.scores[last])
+    telling = before > -np.inf
+    if not telling.any() or (final > before)[telling].mean() < 0.9:
+        return []
+    cell = np.unique(table.system * len(table.tasks) + table.task, return_inverse=True)[1]
+    longest = np.zeros(cell.max() + 1)
+    np.maximum.at(longest, cell, table.ends)
+    if (table.ends >= 0.9 * longest[cell]).all():
+        return []
+    return [
+        "Sessions end on their best score, at budgets from "
+        f"{format_budget(table.ends.min())} to {format_budget(table.ends.max())}, so their ends "
+        "look cut short. If only improvements were logged, state where they really ended with "
+        "--end or --column end=NAME: otherwise those that stalled drop out and the curve is biased."
+    ]
+
+
+def of_zeros(table: Trajectories) -> list[str]:
+    """Where lower is better, a crash logged as 0 beats every real score."""
+    if (table.signs > 0).all() or not (zero := table.scores == 0).any():
+        return []
+    task = table.task[table.session]
+    real = np.isfinite(table.scores) & ~zero
+    best = np.full(len(table.tasks), -np.inf)
+    np.maximum.at(best, task[real], table.scores[real])
+    near = np.bincount(task[real & (table.scores > 1.9 * best[task])], minlength=len(best))
+    # A true optimum of 0 is approached. A crash stands apart, with the real scores in a bunch.
+    apart = (
+        (table.signs < 0) & (best < 0) & (2 * near > np.bincount(task[real], minlength=len(best)))
+    )
+    if not (odd := zero & apart[task]).any():
+        return []
+    first = task[odd.argmax()]
+    return [
+        f"On {table.tasks[first]!r}, scores of exactly 0 rank best, far from the next best of "
+        f"{-best[first]:g}. If they are crashes, leave them blank or mark them with --failed."
+    ]
+
+
+def of_names(table: Trajectories) -> list[str]:
+    warnings = []
+    for role, names in (("systems", table.systems), ("tasks", table.tasks)):
+        spellings: dict[str, list[str]] = {}
+        for name in names:
+            spellings.setdefault(name.casefold(), []).append(repr(name))
+        if twins := next((own for own in spellings.values() if len(own) > 1), None):
+            warnings.append(f"The {role} {listed(twins)} differ only in case, and are kept apart.")
+    return warnings
