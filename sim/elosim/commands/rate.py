@@ -1,0 +1,110 @@
+"""`elosim rate`: a leaderboard from a table of games."""
+
+from dataclasses import dataclass
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from elosim import limits
+from elosim.arrays import Seed, generator
+from elosim.commands.result import Origin, Result
+from elosim.errors import InputError
+from elosim.leaderboards.board import Board, rate_board
+from elosim.leaderboards.reading import read_games
+from elosim.progress import progress_bar
+from elosim.readers.tables import TableSource
+from elosim.reports.document import Document
+
+MOST_ARENAS = 200
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Leaderboard(Result):
+    """What `rate` returns. `players` and `stability` are for all arenas pooled."""
+
+    players: pd.DataFrame  # a row per player, best first
+    arenas: pd.DataFrame  # the same columns, with a row per arena and player
+    stability: pd.DataFrame  # a row per bootstrap that was run
+    _pooled: Board
+    _boards: dict[str, Board]
+    _l2: float
+    _cluster: str | None
+
+    def _fields(self) -> dict[str, Any]:
+        def fields(board: Board) -> dict[str, Any]:
+            return {"games": board.games, "players": board.players, "stability": board.stability}
+
+        arenas = [{"name": name, **fields(board)} for name, board in self._boards.items()]
+        return {**fields(self._pooled), "arenas": arenas, "l2": self._l2, "cluster": self._cluster}
+
+    def _document(self) -> Document:
+        from elosim.reports.leaderboard import leaderboard_document
+
+        tables = {"players": self.players, "stability": self.stability, "arenas": self.arenas}
+        filled = {name: table for name, table in tables.items() if len(table)}
+        return leaderboard_document(
+            self._pooled, self._boards, self._l2, self._cluster, self.warnings, filled
+        )
+
+
+def rate(
+    games: TableSource,
+    *,
+    l2: float = 0.0,
+    arena: str | None = None,
+    cluster: str | None = None,
+    resamples: int = 1000,
+    encoding: str | None = None,
+    seed: Seed = 0,
+    out: str | Path | None = None,
+    progress: bool = False,
+) -> Leaderboard:
+    """Bradley-Terry ratings around 1200, with their errors and the stability of their order.
+
+    `games` is a file or a DataFrame with the columns left, right and winner (left, right, tie or
+    a player's name). `l2` times the sum of squared log odds is taken off the log-likelihood.
+    `arena` names a column whose values are each rated alone as well as pooled. Errors assume
+    independent games, unless `cluster` names a column whose equal values mark dependent ones.
+    """
+    origin = Origin.of("rate", locals())
+    if not isinstance(l2, Real) or not (l2 == 0 or 1e-6 <= l2 <= 1e6):
+        raise InputError(f"l2 must be 0, or from 1e-6 to 1e6, not {l2!r}")
+    resamples = limits.whole_number(resamples, "the number of resamples", 0, limits.RESAMPLES)
+    # Each board restarts one stream, so that an arena's results ignore its neighbours.
+    stream = generator(seed).integers(2**63)
+    log = read_games(games, arena, cluster, encoding)
+    limits.whole_number(len(log.arenas), "the number of arenas", 0, MOST_ARENAS)
+
+    work = resamples * (2 if cluster is None else 1) * (1 + len(log.arenas))
+    with progress_bar("Resampling", work, shown=progress and work > 0) as advance:
+        pooled = rate_board(log.games, l2, resamples, np.random.default_rng(stream), advance)
+        boards, warnings = {}, [*log.warnings, *pooled.warnings]
+        for code in np.unique(log.games.arena) if log.arenas else ():
+            name, own = log.arenas[code], log.games.take(log.games.arena == code)
+            try:
+                boards[name] = rate_board(
+                    own, l2, resamples, np.random.default_rng(stream), advance
+                )
+                warnings += [f"Arena {name}: {warning}" for warning in boards[name].warnings]
+            except InputError as error:
+                warnings.append(f"Arena {name} counts in the pooled ratings only: {error}.")
+
+    by_arena = {name: board.players for name, board in boards.items()} or {"": pooled.players[:0]}
+    run = [{"bootstrap": name, **row} for name, row in pooled.stability.items() if row]
+    result = Leaderboard(
+        players=pooled.players,
+        arenas=pd.concat(by_arena, names=["arena"]).reset_index("arena").reset_index(drop=True),
+        stability=pd.DataFrame(run),
+        warnings=tuple(warnings),
+        _pooled=pooled,
+        _boards=boards,
+        _l2=float(l2),
+        _cluster=cluster,
+        _origin=origin,
+    )
+    if out is not None:
+        result.save(out)
+    return result

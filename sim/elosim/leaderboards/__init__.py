@@ -1,0 +1,1 @@
+"""Leaderboards from games between pairs of players, and simulators of such games."""

@@ -1,0 +1,73 @@
+"""A table of games, held as arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from elosim.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Games:
+    """Arrays are [game]. Make one with `of`, which leaves no trace of row order or sides."""
+
+    players: tuple[str, ...]
+    left: Ints  # index into `players`, always below `right`
+    right: Ints
+    points: Floats  # the left player's: 1, 1/2 or 0
+    arena: Ints
+    cluster: Ints | None  # from 0 without gaps; games that share one may depend on each other
+
+    @classmethod
+    def of(
+        cls,
+        players: Sequence[str],
+        left: Ints,
+        right: Ints,
+        points: Floats,
+        arena: Ints | None = None,
+        cluster: Ints | None = None,
+    ) -> "Games":
+        """Players without a game are dropped."""
+        points = np.where(left < right, points, 1 - points)
+        seen = np.bincount(np.append(left, right), minlength=len(players)) > 0
+        index = np.cumsum(seen) - 1
+        left, right = index[np.minimum(left, right)], index[np.maximum(left, right)]
+        arena = np.zeros_like(left) if arena is None else arena
+        keys = (points, (arena * len(players) + left) * len(players) + right)
+        order = np.lexsort(keys if cluster is None else (cluster, *keys))
+        return cls(
+            tuple(name for name, kept in zip(players, seen, strict=True) if kept),
+            left[order],
+            right[order],
+            points[order],
+            arena[order],
+            None if cluster is None else np.unique(cluster[order], return_inverse=True)[1],
+        )
+
+    def take(self, games: Bools) -> "Games":
+        """Only these games, and their players."""
+        columns = (self.left, self.right, self.points, self.arena)
+        left, right, points, arena = (np.asarray(column[games]) for column in columns)
+        cluster = None if self.cluster is None else self.cluster[games]
+        return Games.of(self.players, left, right, points, arena, cluster)
+
+    @property
+    def pair(self) -> Ints:
+        """[game] Its place in a flattened [player, player] matrix."""
+        return self.left * len(self.players) + self.right
+
+    def scored(self) -> Floats:
+        """[player, opponent] Points taken from each opponent."""
+        size = len(self.players)
+        won, lost = (
+            np.bincount(self.pair, points, size**2).reshape(size, size)
+            for points in (self.points, 1 - self.points)
+        )
+        return np.asarray(won + lost.T, dtype=float)
+
+    def count(self, points: float) -> Ints:
+        """[player] The games in which it took this many points."""
+        sides = np.append(self.left[self.points == points], self.right[1 - self.points == points])
+        return np.bincount(sides, minlength=len(self.players))

@@ -1,0 +1,28 @@
+"""How far one order of the players agrees with another."""
+
+import numpy as np
+
+from elosim.arrays import Floats, Ints
+from elosim.leaderboards.ratings import SAME_ELO
+
+
+def ranks(elo: Floats, rng: np.random.Generator) -> Ints:
+    """[..., player] From 0 for the best. Ties are broken at random, so that no name is favoured."""
+    jittered = elo + SAME_ELO * rng.standard_normal(elo.shape)
+    return np.argsort(np.argsort(-jittered, axis=-1), axis=-1)
+
+
+def agreement(reference: Ints, others: Ints) -> dict[str, Floats]:
+    """[order] Five measures between ranks [order, player]. The footrule is 0 at best, 1 at worst."""
+    size = others.shape[1]
+    placed = np.take_along_axis(others, np.argsort(reference, axis=1), axis=1)
+    kept = np.sum([(placed[:, [i]] < placed[:, i + 1 :]).sum(axis=1) for i in range(size)], axis=0)
+    in_order = kept / (size * (size - 1) / 2)
+    moved = np.abs(others - reference)
+    return {
+        "kendall": 2 * in_order - 1,
+        "spearman": 1 - 6 * (moved**2).sum(axis=1) / (size * (size**2 - 1)),
+        "footrule": moved.sum(axis=1) / (size**2 // 2),
+        "same_leader": (placed[:, 0] == 0).astype(float),
+        "pairs_in_order": in_order,
+    }
