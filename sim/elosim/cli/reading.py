@@ -42,7 +42,13 @@ _FLAGS = [
         "The column that holds the system, task, session, budget, score, status, start or end. "
         "Repeatable.",
     ),
-    _flag("from_name", _MANY, "ROLE", "Take the system, task or session from the file's name."),
+    _flag(
+        "from_name",
+        _ONE,
+        "ROLE",
+        "Take the system, task or session from the file's name, or several by a pattern such as "
+        "'{system}/{session}.csv'.",
+    ),
     _flag(
         "axis",
         _ONE,

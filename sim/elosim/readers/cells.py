@@ -5,6 +5,7 @@ import unicodedata
 import warnings
 from collections.abc import Iterable
 from decimal import Decimal
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ _SPELLED = {
     )
     for point, group in (".,", ",.")
 }
+_EITHER = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _DURATION = re.compile(r"(?:(\d+) days?,? )?(\d+):(\d\d):(\d\d(?:\.\d+)?)")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([/.-])(\d\d?)\2\d\d")
 _DATE = re.compile(r"\d+([/.-])\w+\1\d+|[A-Za-z]{3}.*\d{4}")
@@ -52,12 +54,12 @@ def names(cells: Cells, known: dict[str, int]) -> np.typing.NDArray[np.int32]:
     except TypeError:  # lists and the like
         codes, values = pd.factorize(np.array([str(cell) for cell in cells], dtype=object))
     index = [known.setdefault(text, len(known)) if text else -1 for text in map(name, values)]
-    return np.array([*index, -1], dtype=np.int32)[codes]
+    return np.asarray(np.array([*index, -1], dtype=np.int32)[codes])
 
 
 def decimal_mark(cells: Cells) -> str | None:
     """The mark that the first telling cell uses: 0,5 and 1.234.567 tell, 1,234 does not."""
-    for text in _marked(cells):
+    for text in filterfalse(_EITHER.fullmatch, _marked(cells)):
         point, comma = (_number(text, mark) is not None for mark in ".,")
         if point != comma:
             return "." if point else ","
@@ -101,7 +103,7 @@ def _not_a_number(text: str, mark: str | None) -> str:
 def _marked(cells: Cells) -> Iterable[str]:
     if cells.dtype.kind != "O":
         return ()
-    return (c for c in cells if isinstance(c, str) and ("." in c or "," in c))
+    return (c for c in np.asarray(cells) if isinstance(c, str) and ("." in c or "," in c))
 
 
 def _number(cell: object, mark: str) -> float | None:
@@ -139,9 +141,10 @@ def times(cells: Cells, pattern: str | None = None, dayfirst: bool | None = None
     """Seconds since 1970, NaN for a blank. A time without a zone is taken as UTC."""
     if cells.dtype.kind == "M":
         return _seconds(pd.to_datetime(cells, utc=True))
-    if pattern is None:
+    # A time of day alone is no count of seconds: it would start again at midnight.
+    if pattern is None and not any(isinstance(cell, str) and ":" in cell for cell in cells):
         try:
-            seconds = numbers(cells, ".", "")
+            seconds = numbers(cells, decimal_mark(cells), ",")
         except CellError:
             pass
         else:  # 1e11 seconds is the year 5138, so these count milli-, micro- or nanoseconds

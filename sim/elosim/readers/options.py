@@ -23,7 +23,7 @@ class ReadOptions(TypedDict, total=False):
     """docs/input.md describes each. None is the same as leaving one out."""
 
     columns: Mapping[str, str] | None
-    from_name: str | Collection[str] | None
+    from_name: str | None
     axis: str | None
     per_call: bool
     failed: str | Collection[str] | None
@@ -46,11 +46,10 @@ def check(reading: ReadOptions) -> None:
         if role not in ROLES:
             swapped = f" Write the role first: {column}={role}" if column in ROLES else ""
             raise InputError(f"{unknown('column role', str(role), ROLES)}.{swapped}")
-        if not isinstance(column, str) or (role in ("budget", "score") and not column.strip("+ ")):
+        if not isinstance(column, str) or (
+            role in ("session", "budget", "score") and not column.strip("+ ")
+        ):
             raise InputError(f"the {role} column needs a name, not {column!r}")
-    for role in several(reading.get("from_name")):
-        if role not in NAMED:
-            raise unknown("--from-name value", role, NAMED)
     axis = reading.get("axis")
     if axis is not None and axis not in UNITS:
         raise unknown("axis", str(axis), UNITS)

@@ -1,11 +1,12 @@
 """One table of logs, with its columns checked and put under the names of their roles."""
 
 import re
+from itertools import chain
 
 import numpy as np
 
 from elosim.arrays import Floats
-from elosim.errors import listed
+from elosim.errors import InputError, listed
 from elosim.readers import cells
 from elosim.readers.formats import key
 from elosim.readers.options import NAMED, ReadOptions, several
@@ -20,41 +21,62 @@ _FAILURE = re.compile(r"crash|fail|error|time.?out|timed.?out|invalid|pruned|kil
 
 
 def read_roles(
-    source: TableSource, label: str, file_name: str, groups: str | None, reading: ReadOptions
+    source: TableSource,
+    label: str,
+    fixed: dict[str, str],
+    groups: str | None,
+    reading: ReadOptions,
+    *,
+    empty: bool = False,
 ) -> Table:
-    """Names system, task, session and group; numbers budget, score, start and end; as found."""
+    """Names system, task, session and group; numbers budget, score, start and end; as found.
+
+    `fixed` holds the names, by role, that are the same in every row and come from the path.
+    """
     given = dict(reading.get("columns") or {})
-    from_name = several(reading.get("from_name"))
     failed = {status.casefold() for status in several(reading.get("failed"))}
     axis = reading.get("axis")
-    column = {role: role for role in (*NAMED, "budget", "score", "status")} | given
-    column |= {"group": groups or ""} | dict.fromkeys(from_name, "")
+    column = {role: role for role in (*NAMED, "score", "status")} | given
+    column |= {"group": groups or ""} | dict.fromkeys(fixed, "")
     column = {role: name for role, name in column.items() if name}
-    spent = [] if axis == "rows" else [p.strip() for p in column["budget"].split("+") if p.strip()]
-    del column["budget"]
+    budget = column.pop("budget", "timestamp" if axis == "time" else "budget")
+    spent = [] if axis == "rows" else [part.strip() for part in budget.split("+") if part.strip()]
     loose = {"system", "task", *(() if failed else ("status",))}.difference(given)
     limits = [column[role] for role in ("start", "end") if role in column]
+    role_of = dict.fromkeys(spent, "budget") | {name: role for role, name in column.items()}
+    if texts := [
+        r
+        for r in (*NAMED, "status", "group")
+        if column.get(r) in (*spent, *limits, column["score"])
+    ]:
+        raise InputError(f"{column[texts[0]]!r} cannot hold both numbers and the {texts[0]}")
 
     def blank_failures(chunk: dict[str, cells.Cells]) -> None:
         """Before scores are read, since a failure's score may be a word."""
-        if failed and "status" in column:
+        if failed and column.get("status") in chunk:
             known: dict[str, int] = {}
             status = Names(cells.names(chunk[column["status"]], known), tuple(known))
             lost = status.among(lambda name: name.casefold() in failed)
             chunk[column["score"]] = np.where(lost, None, chunk[column["score"]])
 
-    alike = {role: _ALIKE[role] for role in _ALIKE if role in loose and role in column}
+    used = {key(name) for name in role_of}
+    alike = {
+        role: [name for name in _ALIKE[role] if key(name) not in used]
+        for role in _ALIKE
+        if role in loose and role in column
+    }
     table = read_table(
         source,
         [*(name for role, name in column.items() if role not in loose), *spent],
-        [*(column[role] for role in loose if role in column), *sum(alike.values(), ())],
+        [*(column[role] for role in loose if role in column), *chain(*alike.values())],
         numbers=[column["score"], *(() if axis == "time" else spent + limits)],
         times=spent + limits if axis == "time" else (),
         decimal=reading.get("decimal"),
         time_format=reading.get("time_format"),
         encoding=reading.get("encoding"),
         label=label,
-        hint=lambda name: "" if name not in column | {"budget": ""} else _hint(name),
+        empty=empty,
+        hint=lambda name: "" if role_of[name] in (*given, "group") else _hint(role_of[name]),
         prepare=blank_failures,
     )
     if spent:
@@ -64,9 +86,11 @@ def read_roles(
         for role in (*NAMED, "group")
         if column.get(role) in table.names
     }
-    for role in (*from_name, *(() if "session" in column else ("session",))):
-        names[role] = Names(np.zeros(len(table), dtype=np.int32), (file_name,))
-    numbers = {r: table.numbers[column[r]] for r in ("score", "start", "end") if r in column}
+    for role, name in fixed.items():
+        names[role] = Names(np.zeros(len(table), dtype=np.int32), (name,))
+    numbers: dict[str, Floats] = {
+        r: table.numbers[column[r]] for r in ("score", "start", "end") if r in column
+    }
     if spent:
         numbers["budget"] = sum(
             (table.numbers[name] for name in spent[1:]), table.numbers[spent[0]]
@@ -74,10 +98,9 @@ def read_roles(
     for name in limits:
         _refuse_unspendable(table, name, table.numbers[name])
 
-    used = {key(name) for name in column.values()}
-    for role in alike.keys() - names.keys():
+    for role in sorted(alike.keys() - names.keys()):
         for name in alike[role]:
-            if key(name) not in used and name in table.names and len(table.names[name].labels) > 1:
+            if name in table.names and len(table.names[name].labels) > 1:
                 table.warnings.append(
                     f"{table.source} has no {role} column, so all its rows count as one {role}. "
                     f"If {name} tells them apart, add --column {role}={name}."

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from elosim.errors import InputError, listed
 from elosim.readers import cells, formats
 from elosim.readers.formats import Header, key
 
-TableSource = str | os.PathLike[str] | pd.DataFrame
+TableSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,14 @@ class Names:
     def among(self, wanted: Callable[[str], object]) -> Bools:
         """[row] Whether its name passes this test."""
         return np.array([*(bool(wanted(label)) for label in self.labels), False])[self.codes]
+
+    def sorted(self) -> tuple[Ints, tuple[str, ...]]:
+        """The names that are in use, sorted, and each row's index into them. None is blank."""
+        used = np.flatnonzero(np.bincount(self.codes)).tolist()
+        used.sort(key=self.labels.__getitem__)
+        index = np.zeros(len(self.labels), dtype=np.int64)
+        index[used] = np.arange(len(used))
+        return index[self.codes], tuple(self.labels[code] for code in used)
 
     def __getitem__(self, row: int) -> str:
         return self.labels[self.codes[row]] if self.codes[row] >= 0 else ""
@@ -79,14 +87,15 @@ def read_table(
     decimal: str | None = None,
     time_format: str | None = None,
     encoding: str | None = None,
+    empty: bool = False,
     label: str = "the DataFrame",
     hint: Callable[[str], str] = lambda column: "",
     prepare: Callable[[dict[str, cells.Cells]], None] = lambda chunk: None,
 ) -> Table:
     """The columns are text, except for those named in `numbers` and `times`.
 
-    `label` names a DataFrame in errors, and `hint` says what to do about a missing column.
-    `prepare` may change each chunk of raw cells before it is read.
+    `empty` allows a table without rows. `label` names a DataFrame in errors, and `hint` says what
+    to do about a missing column. `prepare` may change each chunk of raw cells before it is read.
     """
     _check(source, decimal, encoding)
     chunks: Iterable[formats.Chunk]
@@ -131,16 +140,19 @@ def read_table(
         if header.wanted[column] not in there:
             raise InputError(f"{_missing(column, header)}{hint(column)}")
     if not sum(map(len, rows)):
-        raise InputError(f"{header.source}: no rows under the header")
+        if not empty:
+            raise InputError(f"{header.source}: no rows under the header")
+        blank = Names(np.empty(0, dtype=np.int32), ())
+        values = dict.fromkeys([*numbers, *times], np.empty(0))
+        return Table(header.source, [], dict.fromkeys(required, blank), values, [])
     table = Table(header.source, _joined(rows), {}, {}, header.warnings)
     for column in [column for column in parts if header.wanted[column] in there]:
-        values = _joined(parts.pop(column))
-        if column not in known:
-            table.numbers[column] = values
-        elif header.separator:
-            table.names[column] = renamed(Names(values, tuple(known[column])), formats.unguarded)
+        whole = _joined(parts.pop(column))
+        if column in known:
+            names = Names(whole, tuple(known[column]))
+            table.names[column] = renamed(names, formats.unguarded) if header.separator else names
         else:
-            table.names[column] = Names(values, tuple(known[column]))
+            table.numbers[column] = whole
     return table
 
 

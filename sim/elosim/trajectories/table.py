@@ -46,11 +46,24 @@ def from_frame(
         row = int(bad.argmax())
         raise InputError(f"row {row + 1}: budget must be finite and 0 or more, not {budgets[row]}")
 
-    (system, systems), (task, tasks), (name, names) = (_codes(frame[c]) for c in COLUMNS[:3])
+    scores = frame["score"].to_numpy(dtype=float, na_value=np.nan)
+    codes = [_codes(frame[column]) for column in COLUMNS[:3]]
+    return from_codes(codes, budgets, scores, lower_is_better=lower_is_better)
+
+
+def from_codes(
+    codes: list[tuple[Ints, tuple[str, ...]]],
+    budgets: Floats,
+    scores: Floats,
+    *,
+    lower_is_better: bool | Collection[str],
+) -> Trajectories:
+    """From checked rows. `codes`: for system, task and session, indices and their sorted names."""
+    (system, systems), (task, tasks), (name, names) = codes
     session, keys = pd.factorize((system * len(tasks) + task) * len(names) + name, sort=True)
     cell, name = np.divmod(keys, len(names))
     signs = _signs(tasks, lower_is_better)
-    scores = frame["score"].to_numpy(dtype=float, na_value=np.nan) * signs[task]
+    scores = scores * signs[task]
     scores[np.isnan(scores)] = -np.inf
     ends = np.zeros(len(keys))
     np.maximum.at(ends, session, budgets)

@@ -1,0 +1,1 @@
+"""The logs of other tools, read as they write them."""
