@@ -71,8 +71,8 @@ def rate_board(
             "unbounded": again.unbounded,
         }
         if name == "nonparametric":
-            shares = np.array([np.bincount(placed[:, i], minlength=size) for i in order])
-            shares = shares / resamples
+            counts = [np.bincount(placed[:, i], minlength=size) for i in order]
+            shares = np.array(counts, dtype=float) / resamples
             players["first_share"] = shares[:, 0]
 
     settled = bool(np.delete(ratings.ahead()[order[0]], order[0]).all())

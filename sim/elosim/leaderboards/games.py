@@ -48,10 +48,9 @@ class Games:
 
     def take(self, games: Bools) -> "Games":
         """Only these games, and their players."""
-        columns = (self.left, self.right, self.points, self.arena)
-        left, right, points, arena = (np.asarray(column[games]) for column in columns)
+        left, right, arena = self.left[games], self.right[games], self.arena[games]
         cluster = None if self.cluster is None else self.cluster[games]
-        return Games.of(self.players, left, right, points, arena, cluster)
+        return Games.of(self.players, left, right, self.points[games], arena, cluster)
 
     @property
     def pair(self) -> Ints:

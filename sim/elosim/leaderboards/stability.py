@@ -13,7 +13,7 @@ def ranks(elo: Floats, rng: np.random.Generator) -> Ints:
 
 
 def agreement(reference: Ints, others: Ints) -> dict[str, Floats]:
-    """[order] Five measures between ranks [order, player]. The footrule is 0 at best, 1 at worst."""
+    """[order] Five measures between ranks [order, player]. The footrule runs from 0 to 1."""
     size = others.shape[1]
     placed = np.take_along_axis(others, np.argsort(reference, axis=1), axis=1)
     kept = np.sum([(placed[:, [i]] < placed[:, i + 1 :]).sum(axis=1) for i in range(size)], axis=0)

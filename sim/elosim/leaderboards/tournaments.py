@@ -74,7 +74,7 @@ def tournament_games(
     winner = winners(performances)
     decided = winner >= 0
     left, right = seats[decided].T
-    return Games.of(players, left, right, 1.0 - winner[decided], arena[decided])
+    return Games.of(players, left, right, (winner[decided] == 0).astype(float), arena[decided])
 
 
 def round_games(players: Sequence[str], seats: Ints, performances: Floats) -> Games:

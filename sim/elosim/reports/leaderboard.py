@@ -66,10 +66,12 @@ def _lead(board: Board) -> str:
     first, second = board.players.iloc[0], board.players.iloc[1]
     if second["rank"] == 1:
         return f"First place is {_leaders(board)}."
-    verdict = "clear" if board.settled else "not settled"
+    lead = f"{first['name']} leads {second['name']} by {number(first['lead'])} Elo"
+    if pd.isna(first["lead_se"]):
+        return f"{lead}, but no standard error can be given."
     return (
-        f"{first['name']} leads {second['name']} by {number(first['lead'])} Elo, with a standard "
-        f"error of {number(first['lead_se'])}. At 95% confidence, first place is {verdict}."
+        f"{lead}, with a standard error of {number(first['lead_se'])}. At 95% confidence, first "
+        f"place is {'clear' if board.settled else 'not settled'}."
     )
 
 

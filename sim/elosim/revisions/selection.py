@@ -15,11 +15,9 @@ def accuracy(generations: Generations, selection: Selection) -> Floats:
     count = len(generations.answer)
     slot = (generations.answer + ANSWERS * np.arange(count)[:, None]).ravel()
     scores = generations.score.ravel()
-    if selection == "verifier":
-        support = np.zeros(count * ANSWERS)
-        np.maximum.at(support, slot, scores)
-    else:
-        support = np.bincount(slot, scores if selection == "weighted" else None, count * ANSWERS)
+    support = np.zeros(count * ANSWERS)
+    pool = np.maximum if selection == "verifier" else np.add
+    pool.at(support, slot, 1.0 if selection == "majority" else scores)
     by_answer = support.reshape(count, ANSWERS)
     leading = by_answer == by_answer.max(axis=1, keepdims=True)
     return np.asarray(leading[:, RIGHT] / leading.sum(axis=1))
