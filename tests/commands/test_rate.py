@@ -120,9 +120,9 @@ def test_a_table_as_people_save_it(rate):
 
 
 def test_games_against_itself_and_twin_names_are_pointed_out():
-    result = elosim.rate(table(("a", "A", 7, 3), ("a", "a", 2, 0)), resamples=0)
-    assert result.to_dict()["games"] == 10
-    assert "left out: 2" in result.warnings[0] and "differ only in case" in result.warnings[1]
+    result = elosim.rate(table(("a", "b", 7, 0), ("A", "b", 0, 3), ("a", "a", 2, 0)), resamples=0)
+    assert result.players.equals(elosim.rate(SEVEN_THREE, resamples=0).players)
+    assert "A as a" in result.warnings[0] and "left out: 2" in result.warnings[1]
 
 
 def test_each_arena_is_rated_as_if_alone():

@@ -1,4 +1,5 @@
 import sys
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -109,7 +110,7 @@ def test_rungs_are_in_the_fitted_order():
     assert_share(level, 0.5)
 
 
-@pytest.mark.parametrize("model", ["thurstone", "plackett-luce"])
+@pytest.mark.parametrize("model", get_args(multiplayer.Model))
 def test_skills_follow_the_players_not_the_seats(model):
     pytest.importorskip("openskill")
     elo, rng = np.array([0.0, 1200, 400, 800]), np.random.default_rng(0)
@@ -122,4 +123,4 @@ def test_skills_follow_the_players_not_the_seats(model):
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "openskill.models", None)
     with pytest.raises(InputError, match=r"elosim\[multiplayer\]"):
-        multiplayer.skills(2, np.array([[0, 1]]), np.array([[1.0, 0.0]]), "thurstone")
+        multiplayer.skills(2, np.array([[0, 1]]), np.array([[1.0, 0.0]]), "PlackettLuce")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from scipy.stats import rankdata
@@ -10,7 +10,7 @@ from scipy.stats import rankdata
 from elosim.arrays import Floats, Ints
 from elosim.errors import InputError
 
-Model = Literal["thurstone", "plackett-luce"]
+Model = Literal["PlackettLuce", "ThurstoneMostellerFull", "ThurstoneMostellerPart"]
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,11 @@ def tables(players: int, seats: int, games: int, rng: np.random.Generator) -> In
 def skills(players: int, seats: Ints, performances: Floats, model: Model) -> Skills:
     """Weng and Lin's updates with the library's defaults, from [game, seat] in order of play."""
     try:
-        from openskill.models import PlackettLuce, ThurstoneMostellerFull
+        import openskill.models
     except ImportError as error:
         raise InputError("this rating needs: pip install 'elosim[multiplayer]'") from error
 
-    system: Any = ThurstoneMostellerFull() if model == "thurstone" else PlackettLuce()
+    system = getattr(openskill.models, model)()
     teams = [[system.rating()] for _ in range(players)]
     for table, places in zip(seats, rankdata(-performances, "min", axis=1).tolist(), strict=True):
         updated = system.rate([teams[player] for player in table], ranks=places)

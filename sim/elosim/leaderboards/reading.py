@@ -9,7 +9,7 @@ from elosim.arrays import Floats, Ints
 from elosim.errors import InputError, listed
 from elosim.leaderboards.games import Games
 from elosim.readers.formats import key
-from elosim.readers.tables import Names, Table, TableSource, read_table
+from elosim.readers.tables import Names, Table, TableSource, read_table, renamed
 
 COLUMNS = ("left", "right", "winner")
 POINTS = {"left": 1.0, "right": 0.0, "tie": 0.5, "draw": 0.5}
@@ -31,12 +31,13 @@ def read_games(
         raise InputError(f"arenas and clusters need a column of their own, not {taken[0]!r}")
     optional = [] if arena is not None or "arena" in named else ["arena"]
     table = read_table(source, [*COLUMNS, *named.values()], optional, encoding=encoding)
-    players, (left, right) = _sorted(table.filled("left"), table.filled("right"))
-    points = _points(table, players, left, right)
-    arenas, (arena_codes,) = _column(table, arena or "arena")
-    _, (cluster_codes,) = _column(table, cluster)
-
     warnings = list(table.warnings)
+    sides = [table.filled("left"), table.filled("right")]
+    players, (left, right) = _sorted(_one_spelling(sides, warnings))
+    points = _points(table, players, left, right)
+    arenas, arena_codes = _sorted(_one_spelling(_column(table, arena or "arena"), warnings))
+    _, cluster_codes = _sorted(_column(table, cluster))
+
     real = left != right
     if not real.any():
         raise InputError(
@@ -48,23 +49,36 @@ def read_games(
             f"Games of a player against itself say nothing of its rating, and were left out: "
             f"{(~real).sum():,}, the first in row {table.rows[real.argmin()]}."
         )
-    for what, names in (("players", players), ("arenas", arenas)):
-        spellings = Counter(name.casefold() for name in names)
-        if twins := [name for name in names if spellings[name.casefold()] > 1]:
-            warnings.append(f"These {what} differ only in case, and count apart: {listed(twins)}.")
-    clusters = None if cluster is None else cluster_codes[real]
-    games = Games.of(players, left[real], right[real], points[real], arena_codes[real], clusters)
+    games = Games.of(
+        players,
+        left[real],
+        right[real],
+        points[real],
+        arena_codes[0][real] if arena_codes else None,
+        cluster_codes[0][real] if cluster_codes else None,
+    )
     return GameLog(games, arenas, warnings)
 
 
-def _column(table: Table, column: str | None) -> tuple[tuple[str, ...], list[Ints]]:
-    for name in table.names:
-        if column is not None and key(name) == key(column):
-            return _sorted(table.filled(name))
-    return (), [np.zeros(len(table), dtype=np.int64)]
+def _column(table: Table, column: str | None) -> list[Names]:
+    """The column of this name, if there is one."""
+    return [table.filled(c) for c in table.names if column is not None and key(c) == key(column)]
 
 
-def _sorted(*columns: Names) -> tuple[tuple[str, ...], list[Ints]]:
+def _one_spelling(columns: list[Names], warnings: list[str]) -> list[Names]:
+    """Names that differ only in letter case, all in their commonest spelling."""
+    uses: Counter[str] = Counter()
+    for column in columns:
+        uses.update(dict(zip(column.labels, np.bincount(column.codes), strict=False)))
+    usual = {name.casefold(): name for name in sorted(uses, key=lambda name: (uses[name], name))}
+    if merged := [
+        f"{x} as {usual[x.casefold()]}" for x in sorted(uses) if x != usual[x.casefold()]
+    ]:
+        warnings.append(f"Names that differ only in case were read as one: {listed(merged)}.")
+    return [renamed(column, lambda name: usual.get(name.casefold(), name)) for column in columns]
+
+
+def _sorted(columns: list[Names]) -> tuple[tuple[str, ...], list[Ints]]:
     """The names in all of the columns, sorted, and each column as indices into them."""
     names = sorted({label for column in columns for label in column.labels})
     index = {name: i for i, name in enumerate(names)}
@@ -74,9 +88,10 @@ def _sorted(*columns: Names) -> tuple[tuple[str, ...], list[Ints]]:
 def _points(table: Table, players: tuple[str, ...], left: Ints, right: Ints) -> Floats:
     """[game] The left player's. The winner is a side, a tie, or one of the two players' names."""
     winner = table.filled("winner")
-    index = {name: i for i, name in enumerate(players)}
-    by_word = np.array([POINTS.get(word.lower(), np.nan) for word in winner.labels])[winner.codes]
-    named = np.array([index.get(word, -1) for word in winner.labels])[winner.codes]
+    index = {name.casefold(): i for i, name in enumerate(players)}
+    words = [word.casefold() for word in winner.labels]
+    by_word = np.array([POINTS.get(word, np.nan) for word in words])[winner.codes]
+    named = np.array([index.get(word, -1) for word in words])[winner.codes]
     by_name = np.select([named == left, named == right], [1.0, 0.0], np.nan)
     table.refuse(
         np.isnan(by_word) & np.isnan(by_name),
