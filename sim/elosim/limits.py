@@ -9,6 +9,8 @@ PLAYERS = 2_000
 RESAMPLES = 100_000
 RESAMPLED_RATINGS = 20_000_000  # resamples x players, all held at once for the percentiles
 SPLIT_SESSIONS = 1_000
+SESSIONS = 200_000  # in one simulated data set
+SIMULATED_ROWS = 20_000_000
 
 
 def whole_number(value: object, what: str, least: int, most: int) -> int:

@@ -1,11 +1,12 @@
 """Users' text made harmless for each medium."""
 
 import re
+import tempfile
 from pathlib import Path
 
 import pandas as pd
 
-from elosim.errors import printable
+from elosim.errors import InputError, printable
 
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|$~&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 _LIST_MARKER = re.compile(r"^(\s*\d*)([-+=]|[.)](?=\s))")
@@ -27,6 +28,17 @@ def write_csv(frame: pd.DataFrame, path: Path, *, append: bool = False) -> None:
         safe[column] = safe[column].map(_cell)
     mode = "a" if append else "w"
     safe.to_csv(path, index=False, lineterminator="\n", mode=mode, header=not append)
+
+
+def replace_csv(frame: pd.DataFrame, path: Path) -> None:
+    """Write a file of its own, whole or not at all."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".elosim-", dir=path.parent) as scratch:
+            write_csv(frame, Path(scratch) / path.name)
+            (Path(scratch) / path.name).replace(path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write the file: {error.strerror}") from error
 
 
 def _cell(value: object) -> object:

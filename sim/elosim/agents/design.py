@@ -1,0 +1,106 @@
+"""The shape of a simulated study, and drawing its sessions."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, field_validator, model_validator
+
+from elosim import limits
+from elosim.agents.faults import on_task
+from elosim.agents.protocol import Agent
+from elosim.arrays import Floats
+from elosim.budgets import parse_budgets
+from elosim.settings import Budget, BudgetOrZero, Settings
+from elosim.trajectories.grid import RATIO, geometric
+from elosim.trajectories.panel import REACH, Panel
+
+# Ten sessions that serve every split of 1 to 5 and 10, like a group of the paper's pool.
+NESTED = (1, 1 / 2, 1 / 3, 1 / 4, 1 / 5, *[1 / 10] * 5)
+
+
+class Design(Settings):
+    tasks: int = Field(1, ge=1)
+    sessions: int = Field(5, ge=2)  # a task
+    budget: Budget = 1e8  # to be split in production
+    session_budget: Budget | None = None  # how deep the study's sessions go; None is `budget`
+    checkpoints: int | tuple[float, ...] = 13  # how many, or the budgets themselves
+    ratio: float = Field(RATIO, ge=1.1)
+    ends: tuple[float, ...] = (1.0,)  # shares of the full depth, dealt to the sessions in turn
+    max_sessions: int = Field(40, ge=1, le=limits.SPLIT_SESSIONS)
+    startup_cost: BudgetOrZero = 0.0
+
+    @field_validator("checkpoints", mode="before")
+    @classmethod
+    def _grid(cls, value: Any) -> Any:
+        grid = value if isinstance(value, int) else parse_budgets(value, "checkpoint")
+        count = grid if isinstance(grid, int) else len(grid)
+        limits.whole_number(count, "the number of checkpoints", 2, limits.CHECKPOINTS)
+        return grid
+
+    @field_validator("ends", mode="before")
+    @classmethod
+    def _shares(cls, value: Any) -> Any:
+        if isinstance(value, int | float | str):
+            value = {"full": (1.0,), "nested": NESTED}.get(str(value), str(value).split(","))
+        try:
+            if all(0 < float(share) <= 1 for share in value):
+                return value
+        except ValueError:
+            pass
+        raise ValueError('use "full", "nested" or shares of the full depth, such as "1, 0.5, 0.5"')
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        limits.whole_number(self.tasks * self.sessions, "tasks x sessions", 2, limits.SESSIONS)
+        if self.startup_cost >= self.budget:
+            raise ValueError("the start-up cost must be less than the budget")
+        return self
+
+    @property
+    def grid(self) -> Floats:
+        if isinstance(self.checkpoints, int):
+            return geometric(self.session_budget or self.budget, self.checkpoints, self.ratio)
+        return np.array(self.checkpoints)
+
+    @property
+    def depths(self) -> Floats:
+        """[session] The budget at which each session of a task ends."""
+        return np.asarray(np.resize(self.ends, self.sessions) * self.grid[-1])
+
+    def task_agents(self, agent: Agent) -> list[Agent]:
+        return [on_task(agent, task, self.tasks) for task in range(self.tasks)]
+
+    def draw(self, agent: Agent, rng: np.random.Generator, name: str = "agent") -> Panel:
+        grid = self.grid
+        budgets = np.tile(grid, (self.sessions, 1))
+        scores = np.array([own.run(budgets, rng) for own in self.task_agents(agent)])
+        scores[:, self.depths[:, None] < REACH * grid] = np.nan
+        return Panel.of(np.maximum.accumulate(scores, axis=2), grid, name)
+
+
+def submissions(
+    agents: Sequence[Agent], sessions: int, budgets: Floats, name: str, rng: np.random.Generator
+) -> pd.DataFrame:
+    """The trajectory table of an agent for each task, each task on a score scale of its own."""
+    steps = np.tile(budgets, (sessions, 1))
+    scores = np.array([agent.run(steps, rng) for agent in agents])
+    scale = 10.0 ** rng.uniform(-2, 3, (len(agents), 1, 1))
+    shift = rng.uniform(0, 10, scale.shape)
+    scale[0], shift[0] = 1, 0  # the first task shows the agent's own scores
+    task, session, step = np.nonzero(~np.logical_or.accumulate(np.isnan(scores), axis=2))
+    scaled = ((scores + shift) * scale)[task, session, step]
+    return pd.DataFrame(
+        {
+            "system": name,
+            "task": _numbered("task", len(agents))[task],
+            "session": _numbered("session", sessions)[session],
+            "budget": budgets[step],
+            "score": np.where(scaled == -np.inf, np.nan, scaled),
+        }
+    )
+
+
+def _numbered(noun: str, count: int) -> Any:
+    return np.array([f"{noun}{i + 1:0{len(str(count))}}" for i in range(count)], dtype=object)

@@ -1,0 +1,233 @@
+"""Ways in which real runs differ from an ideal agent. Any of them can be laid over any agent."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from elosim.agents.protocol import Agent, best_between
+from elosim.agents.sampling import countable
+from elosim.arrays import Floats, Ints
+from elosim.settings import Budget, Settings
+
+
+class Fault(Settings):
+    hides_only: ClassVar[bool] = False  # it cuts the log short, and leaves the truth as it was
+
+    @abstractmethod
+    def run(self, agent: Agent, budgets: Floats, rng: np.random.Generator) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Faulty:
+    agent: Agent
+    fault: Fault
+
+    def run(self, budgets: Floats, rng: np.random.Generator) -> Floats:
+        return self.fault.run(self.agent, budgets, rng)
+
+
+class Delay(Fault):
+    """Nothing comes of a session's first tokens."""
+
+    cost: Budget = 2e6
+
+    def run(self, agent: Agent, budgets: Floats, rng: np.random.Generator) -> Floats:
+        return agent.run(np.maximum(budgets - self.cost, 0), rng)
+
+
+class Pace(Fault):
+    """The agent gets `factor` times as far on each token."""
+
+    factor: float = Field(2.0, gt=0)
+
+    def run(self, agent: Agent, budgets: Floats, rng: np.random.Generator) -> Floats:
+        return agent.run(budgets * self.factor, rng)
+
+
+class TaskSpread(Fault):
+    """Tasks have different inflection points, from 1 / `factor` to `factor` times the agent's."""
+
+    factor: float = Field(4.0, ge=1)
+
+    def run(self, agent: Agent, budgets: Floats, rng: np.random.Generator) -> Floats:
+        return agent.run(budgets, rng)  # the middle task; `on_task` gives the others
+
+
+class UnevenCosts(Fault):
+    """Attempts cost a gamma-distributed amount, and some sessions are wordier than others."""
+
+    cost: Budget = 1e5  # the mean
+    spread: float = Field(1.0, gt=0, le=3)  # of an attempt's cost, relative to the mean
+    session_spread: float = Field(0.0, ge=0, le=1)  # of a session's log mean cost
+
+    def run(self, agent: Agent, budgets: Floats, rng: np.random.Generator) -> Floats:
+        own = budgets * np.exp(self.session_spread * rng.standard_normal((len(budgets), 1)))
+        done = np.empty_like(own)
+        for session, count in enumerate(countable(own[:, -1], self.cost)):
+            paid = np.zeros(1)
+            while paid[-1] <= own[session, -1]:
+                costs = rng.gamma(self.spread**-2, self.cost * self.spread**2, int(count) + 100)
+                paid = np.append(paid, paid[-1] + costs.cumsum())
+            done[session] = np.searchsorted(paid, own[session], side="right") - 1
+        return agent.run(done * self.cost, rng)
+
+
+class CachedTokens(Fault):
+    """The budget also counts the context, which is read again at every turn until it is full."""
+
+    turn: Budget = 1e5  # new tokens
+    context: Budget = 1e6
+
+    def run(self, agent: Agent, budgets: Floats, rng: np.random.Generator) -> Floats:
+        # While the context grows, u new tokens are counted as u + u^2 / (2 turn).
+        full = self.context + self.context**2 / (2 * self.turn)
+        growing = self.turn * (np.sqrt(1 + 2 * np.minimum(budgets, full) / self.turn) - 1)
+        later = np.maximum(budgets - full, 0) / (1 + self.context / self.turn)
+        return agent.run(growing + later, rng)
+
+
+class Failures(Fault):
+    """A share of attempts spend their tokens for nothing."""
+
+    rate: float = Field(0.7, ge=0, lt=1)
+    cost: Budget = 1e5
+
+    def run(self, agent: Agent, budgets: Floats, rng: np.random.Generator) -> Floats:
+        tried = np.diff(countable(budgets, self.cost), prepend=0).astype(np.int64)
+        return agent.run(rng.binomial(tried, 1 - self.rate).cumsum(axis=1) * self.cost, rng)
+
+
+class Rounded(Fault):
+    """Scores are logged in steps."""
+
+    step: float = Field(1.0, gt=0)
+
+    def run(self, agent: Agent, budgets: Floats, rng: np.random.Generator) -> Floats:
+        return np.round(agent.run(budgets, rng) / self.step) * self.step
+
+
+class Capped(Fault):
+    """No score is higher than `at`."""
+
+    at: float
+
+    def run(self, agent: Agent, budgets: Floats, rng: np.random.Generator) -> Floats:
+        return np.minimum(agent.run(budgets, rng), self.at)
+
+
+class PassFail(Fault):
+    """A score is 1 from `at` upwards, and otherwise 0."""
+
+    at: float
+
+    def run(self, agent: Agent, budgets: Floats, rng: np.random.Generator) -> Floats:
+        scores = agent.run(budgets, rng)
+        return np.where(np.isfinite(scores), scores >= self.at, scores)
+
+
+class NoisyJudge(Fault):
+    """Only attempts that a noisy judge takes for the best so far are submitted."""
+
+    noise: float = Field(1.0, ge=0)
+    cost: Budget = 1e5
+
+    def run(self, agent: Agent, budgets: Floats, rng: np.random.Generator) -> Floats:
+        done = countable(budgets, self.cost).astype(np.int64)
+        times = self.cost * np.arange(1.0, done.max() + 2)
+        scores = agent.run(np.tile(times, (len(budgets), 1)), rng)
+        judged = scores + self.noise * rng.standard_normal(scores.shape)
+        passed_over = judged < np.maximum.accumulate(judged, axis=1)
+        return _by_step(np.where(passed_over, -np.inf, scores), done)
+
+
+class SharedBasin(Fault):
+    """Sessions are launched in batches, and a batch shares one shift in its scores."""
+
+    batch: int = Field(5, ge=2, le=50)
+    spread: float = Field(1.0, ge=0)
+
+    def run(self, agent: Agent, budgets: Floats, rng: np.random.Generator) -> Floats:
+        batch = np.arange(len(budgets)) // self.batch
+        shift = self.spread * rng.standard_normal((batch[-1] + 1, 1))
+        return np.asarray(agent.run(budgets, rng) + shift[batch])
+
+
+class RandomStops(Fault):
+    """Sessions end at random, after `mean` tokens on average."""
+
+    hides_only = True
+    mean: Budget = 1e8
+
+    def run(self, agent: Agent, budgets: Floats, rng: np.random.Generator) -> Floats:
+        ends = rng.exponential(self.mean, (len(budgets), 1))
+        return np.where(budgets <= ends, agent.run(budgets, rng), np.nan)
+
+
+class StallStops(Fault):
+    """A session ends once it has gone `patience` tokens without a better score."""
+
+    hides_only = True
+    patience: Budget = 3e7
+
+    def run(self, agent: Agent, budgets: Floats, rng: np.random.Generator) -> Floats:
+        looks = self.patience / 10 * np.arange(1, countable(budgets, self.patience / 10).max() + 1)
+        both = np.column_stack([np.tile(looks, (len(budgets), 1)), budgets])
+        order = np.argsort(both, axis=1, kind="stable")
+        times = np.take_along_axis(both, order, axis=1)
+        scores = agent.run(times, rng)
+        best = np.maximum.accumulate(scores, axis=1)
+        before = np.column_stack([np.full(len(best), -np.inf), best[:, :-1]])
+        improved = np.maximum.accumulate(np.where(best > before, times, 0), axis=1)
+        ended = np.logical_or.accumulate(times - improved > self.patience, axis=1)
+        done = np.nonzero(order >= len(looks))[1].reshape(budgets.shape) + 1
+        return _by_step(np.where(ended, np.nan, scores), done)
+
+
+def _by_step(scores: Floats, done: Ints) -> Floats:
+    """[session, step] The best of scores [session, attempt], given how many each step has done."""
+    return best_between(scores[np.arange(scores.shape[1]) < done[:, -1:]], np.diff(done, prepend=0))
+
+
+FAULTS: dict[str, type[Fault]] = {
+    "cached_tokens": CachedTokens,
+    "capped": Capped,
+    "delay": Delay,
+    "failures": Failures,
+    "noisy_judge": NoisyJudge,
+    "pace": Pace,
+    "pass_fail": PassFail,
+    "random_stops": RandomStops,
+    "rounded": Rounded,
+    "shared_basin": SharedBasin,
+    "stall_stops": StallStops,
+    "task_spread": TaskSpread,
+    "uneven_costs": UnevenCosts,
+}
+
+
+def on_task(agent: Agent, task: int, tasks: int) -> Agent:
+    """The agent as it behaves on one of `tasks` tasks."""
+    if not isinstance(agent, Faulty):
+        return agent
+    fault = agent.fault
+    if isinstance(fault, TaskSpread):
+        fault = Pace(factor=fault.factor ** ((tasks - 1 - 2 * task) / max(tasks - 1, 1)))
+    return Faulty(on_task(agent.agent, task, tasks), fault)
+
+
+def left_running(agent: Agent) -> Agent:
+    """The agent without the faults that only cut its log short."""
+    if not isinstance(agent, Faulty):
+        return agent
+    inner = left_running(agent.agent)
+    return inner if agent.fault.hides_only else Faulty(inner, agent.fault)
+
+
+def batch_size(agent: Agent) -> int:
+    """How many consecutive sessions depend on each other."""
+    if not isinstance(agent, Faulty):
+        return 1
+    return int(np.lcm(getattr(agent.fault, "batch", 1), batch_size(agent.agent)))

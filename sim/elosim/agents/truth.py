@@ -1,0 +1,195 @@
+"""An agent's true win chances, curve, inflection point and worth of each split.
+
+Nothing here is shared with the estimators, which are judged against it.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from elosim.agents.faults import Faulty, Pace, batch_size, left_running
+from elosim.agents.protocol import Agent
+from elosim.arrays import Floats, Ints, Seed, generator
+
+BRUTE_SESSIONS = 40_000
+FOLDS = 8  # independent parts of a brute-force sample, whose spread gives its error
+SUREST = 1e-6  # a chance is kept this far from 0 and 1, so that no gap is infinite
+ELO = 400 / np.log(10)
+
+
+@dataclass(frozen=True)
+class Known:
+    """A true value, with the standard error of the brute force behind it: 0 if it is exact."""
+
+    value: Floats
+    error: Floats
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Win chances among entrants, each the best of so many sessions at some budget."""
+
+    chances: Floats  # [entrant, entrant] the row's expected score against the column
+    folds: Floats  # [fold, entrant, entrant] the same from parts of the sample; none if exact
+    elo: Floats | None = None  # [entrant] where a Bradley-Terry scale fits exactly
+
+    @classmethod
+    def of(
+        cls,
+        agents: Agent | Sequence[Agent],
+        budgets: Floats,
+        sessions: Ints | int = 1,
+        seed: Seed = 0,
+    ) -> "Contest":
+        """For one agent, or pooled over an agent for each task."""
+        counts = np.broadcast_to(sessions, budgets.shape)
+        rng, tasks = generator(seed), agents if isinstance(agents, Sequence) else [agents]
+        shares = Counter(map(left_running, tasks))
+        size = max(BRUTE_SESSIONS // len(shares), 8_000)
+        parts = [_one_task(agent, budgets, counts, size, rng) for agent in shares]
+        if len(parts) == 1:
+            return parts[0]
+        weights = list(shares.values())
+        chances = np.average([part.chances for part in parts], axis=0, weights=weights)
+        if not any(len(part.folds) for part in parts):
+            return cls(chances, parts[0].folds)
+        folds = [part.folds if len(part.folds) else [part.chances] * FOLDS for part in parts]
+        return cls(chances, np.average(np.array(folds), axis=0, weights=weights))
+
+    def curve(self) -> Known:
+        """[entrant] The Bradley-Terry fit to the chances, with the first entrant at 1000."""
+        if self.elo is not None:
+            return Known(1000 + self.elo - self.elo[0], np.zeros(len(self.elo)))
+        return self._known(_fit)
+
+    def gaps(self) -> Known:
+        """[entrant, entrant] Elo by which the row beats the column, head to head."""
+        if self.elo is not None:
+            return Known(self.elo[:, None] - self.elo, np.zeros(self.chances.shape))
+        return self._known(_gaps)
+
+    def regret(self) -> Known:
+        """[entrant] Elo by which its best rival beats it, head to head."""
+        gaps, entrants = self.gaps(), np.arange(len(self.chances))
+        rival = gaps.value.argmax(axis=0)
+        return Known(gaps.value[rival, entrants], gaps.error[rival, entrants])
+
+    def _known(self, statistic: Callable[[Floats], Floats]) -> Known:
+        value = statistic(self.chances)
+        if not len(self.folds):
+            return Known(value, np.zeros_like(value))
+        spread = np.std([statistic(fold) for fold in self.folds], axis=0, ddof=1)
+        return Known(value, spread / np.sqrt(len(self.folds)))
+
+
+def splits_of(
+    agents: Agent | Sequence[Agent], budget: float, most: int, startup_cost: float = 0.0
+) -> Contest:
+    """The contest among 1 to `most` sessions that share `budget`. Entrant 0 is one session."""
+    sessions = np.arange(1, most + 1)
+    each = budget / sessions - startup_cost
+    return Contest.of(agents, each[each > 0], sessions[each > 0])
+
+
+def true_inflection(
+    agents: Agent | Sequence[Agent], budgets: Floats, contest: Contest | None = None
+) -> float:
+    """The last budget in the range at which the agent keeps up with sampling.
+
+    It is inf if the agent has not slowed by the end, and 0 if it is slower throughout. An exact
+    curve gives it exactly; otherwise it is one of `budgets`, whose `contest` may be passed in.
+    """
+    tasks = set(map(left_running, agents if isinstance(agents, Sequence) else [agents]))
+    agent = tasks.pop()
+    if not tasks and _exact(agent, "elo", budgets) is not None:
+        low, high = budgets[[0, -1]]
+        for _ in range(2):  # the second pass looks between the neighbours of the first's answer
+            grid = np.geomspace(low, high, 1001)
+            elo = _exact(agent, "smooth_elo", grid)
+            last = _last_rise(grid, _exact(agent, "elo", grid) if elo is None else elo, 1e-9)
+            low, high = grid[max(last - 1, 0)], grid[min(last + 1, 1000)]
+        found = float(f"{grid[last]:.5g}")
+        return np.inf if grid[last] >= budgets[-1] else 0.0 if grid[last] <= budgets[0] else found
+    contest = contest or Contest.of(agents, budgets)
+    # A step within its brute-force error of the line is on the line.
+    slack = 0.01 + 3 * contest._known(lambda chances: np.diff(_fit(chances))).error
+    last = _last_rise(budgets, contest.curve().value, slack)
+    return np.inf if last == len(budgets) - 1 else float(budgets[last]) if last else 0.0
+
+
+def _last_rise(budgets: Floats, elo: Floats | None, slack: Floats | float) -> int:
+    assert elo is not None
+    keeps_up = np.diff(elo - 400 * np.log10(budgets)) >= -slack
+    return int(np.flatnonzero(keeps_up).max(initial=-1)) + 1
+
+
+def _exact(agent: Agent, method: str, budgets: Floats) -> Floats | None:
+    """What an optional method of the agent knows, if it has one."""
+    if isinstance(agent, Faulty) and isinstance(agent.fault, Pace):
+        return _exact(agent.agent, method, budgets * agent.fault.factor)
+    known = getattr(agent, method)(budgets) if hasattr(agent, method) else None
+    return None if known is None else np.asarray(known, dtype=float)
+
+
+def _one_task(
+    agent: Agent, budgets: Floats, sessions: Ints, size: int, rng: np.random.Generator
+) -> Contest:
+    no_folds = np.empty((0, len(budgets), len(budgets)))
+    if (elo := _exact(agent, "elo", budgets)) is not None:
+        elo = elo + 400 * np.log10(sessions)
+        return Contest(expit((elo[:, None] - elo) / ELO), no_folds, elo)
+    if (cdfs := _exact(agent, "score_cdfs", budgets)) is not None:
+        return Contest(chances_from(cdfs ** sessions[:, None]), no_folds)
+
+    grid, column = np.unique(budgets, return_inverse=True)
+    batch = batch_size(agent)
+    draws = np.tile(grid, (size // FOLDS // batch * batch, 1))
+    runs = [np.nan_to_num(agent.run(draws, rng), nan=-np.inf, neginf=-np.inf) for _ in range(FOLDS)]
+    best = np.maximum.accumulate(np.array(runs), axis=2)[..., column]
+    # The best of the first r sessions of each batch, as [fold, batch, r, entrant].
+    firsts = np.maximum.accumulate(best.reshape(FOLDS, -1, batch, len(budgets)), axis=2)
+    # Dense near each entrant's top, where the best of many sessions lies.
+    levels = 1 - np.geomspace(1e-4, 1, 120)
+    lattice = np.unique(np.quantile(best, levels, axis=(0, 1), method="lower"))
+    cdfs = np.ones((FOLDS, len(budgets), len(lattice), 2))
+    whole, rest = np.divmod(sessions, batch)
+    for fold, entrant in np.ndindex(FOLDS, len(budgets)):
+        for kind, r in enumerate((batch, int(rest[entrant]))):
+            if r:
+                ordered = np.sort(firsts[fold, :, r - 1, entrant])
+                below = np.searchsorted(ordered, lattice, side="right")
+                cdfs[fold, entrant, :, kind] = below / len(ordered)
+    chances = [
+        chances_from(part[..., 0] ** whole[:, None] * part[..., 1])
+        for part in (cdfs.mean(axis=0), *cdfs)
+    ]
+    return Contest(chances[0], np.array(chances[1:]))
+
+
+def chances_from(cdfs: Floats) -> Floats:
+    """[entrant, entrant] From distribution functions [entrant, point]; one interval is a tie."""
+    cdfs = np.column_stack([np.zeros(len(cdfs)), cdfs, np.ones(len(cdfs))])
+    return np.asarray(np.diff(cdfs) @ (cdfs[:, 1:] + cdfs[:, :-1]).T / 2)
+
+
+def _gaps(chances: Floats) -> Floats:
+    chances = np.clip(chances, SUREST, 1 - SUREST)
+    return np.asarray(ELO * np.log(chances / chances.T))
+
+
+def _fit(chances: Floats) -> Floats:
+    chances = np.clip(chances, SUREST, 1 - SUREST)
+
+    def loss(strengths: Floats) -> tuple[float, Floats]:
+        gaps = strengths[:, None] - strengths
+        return (chances * np.logaddexp(0, -gaps)).sum(), (expit(gaps) - chances).sum(axis=1)
+
+    start = _gaps(chances).mean(axis=1) / ELO
+    found = minimize(
+        loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-14, "gtol": 1e-8}
+    )
+    return np.asarray(1000 + ELO * (found.x - found.x[0]))

@@ -1,0 +1,41 @@
+"""A summary of simulated sessions."""
+
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from elosim.budgets import format_budget
+from elosim.reports.document import Document, Paragraph, Picture, counted
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SHOWN_TASKS, SHOWN_SESSIONS = 6, 30
+
+
+def simulation_document(table: pd.DataFrame, agent: dict[str, Any]) -> Document:
+    tasks, sessions = table["task"].nunique(), table["session"].nunique()
+    summary = (
+        f"Simulated {agent['agent']}: {counted(tasks, 'task')} x {counted(sessions, 'session')} "
+        f"to {format_budget(table['budget'].max())}, {counted(len(table), 'row')}."
+    )
+    picture = Picture("sessions", lambda: _sessions(table), "Each session's best score so far.")
+    return Document("Simulated sessions", [Paragraph(summary)], [picture], {"trajectories": table})
+
+
+def _sessions(table: pd.DataFrame) -> "Figure":
+    from elosim.reports.figures import COLOURS, budget_axis, panels, styled
+
+    @styled
+    def draw() -> "Figure":
+        tasks = list(table.groupby("task"))[:SHOWN_TASKS]
+        figure, axes = panels(len(tasks))
+        for panel, (task, rows) in zip(axes, tasks, strict=True):
+            for _, own in list(rows.groupby("session"))[:SHOWN_SESSIONS]:
+                best = own["score"].cummax().ffill()
+                panel.step(own["budget"], best, where="post", color=COLOURS[0], alpha=0.5, lw=1)
+            panel.set(title=task, ylabel="Best score")
+            budget_axis(panel)
+        return figure
+
+    return draw()
