@@ -1,0 +1,91 @@
+"""What a theorem is tested by: simulations in independent batches, each beside its exact law."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from elosim.arrays import Floats
+from elosim.rating.curve import Curve
+from elosim.theorems.verdicts import Reading, Unit
+
+
+@dataclass(frozen=True)
+class Values:
+    """A claim at each of `at`: that `measure`, which simulates one batch, agrees with `law`.
+
+    Where an assumption is broken, `promised` is what the theorem would give at the last of `at`.
+    That value is then a control as well as a claim: it must miss the theorem and meet its own law.
+    """
+
+    label: str
+    detail: Callable[[float], str]  # completes the name of a check
+    at: Sequence[float]
+    law: Callable[[float], float]
+    measure: Callable[[float, np.random.Generator], float]
+    plot: str = ""
+    promised: float | None = None
+    unit: Unit = "probability"
+
+    def batch(self, rng: np.random.Generator) -> Floats:
+        return np.array([self.measure(x, rng) for x in self.at])
+
+    def readings(self, means: Floats, errors: Floats) -> list[Reading]:
+        own = "" if self.promised is None else ", by its own law"
+        claims = [
+            Reading(f"{self.label}: {self.detail(x)}{own}", "claim", self.unit, self.law(x), *found)
+            for x, *found in zip(self.at, means, errors, strict=True)
+        ]
+        if self.promised is None:
+            return claims
+        name = f"{self.label}: {self.detail(self.at[-1])}"
+        return [*claims, Reading(name, "control", self.unit, self.promised, means[-1], errors[-1])]
+
+
+@dataclass(frozen=True)
+class Line:
+    """The claim that a curve, rated at up to five checkpoints `at`, has the local slope `slope`."""
+
+    label: str
+    at: Sequence[float]
+    slope: float
+    measure: Callable[[np.random.Generator], Curve]
+    plot: str = ""
+
+    def law(self, x: float) -> float:
+        return self.slope * math.log10(x / self.at[0])
+
+    def batch(self, rng: np.random.Generator) -> Floats:
+        """Elo over the first checkpoint at each one, then the slope."""
+        curve = self.measure(rng)
+        return np.append(curve.elo - curve.elo[0], curve.slope[len(self.at) // 2])
+
+    def readings(self, means: Floats, errors: Floats) -> list[Reading]:
+        name = f"{self.label}: Elo per decade"
+        return [Reading(name, "claim", "slope", self.slope, means[-1], errors[-1])]
+
+
+Experiment = Values | Line
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    x: str
+    y: str
+    scale: Literal["log", "digits"] = "log"  # digits: x is already a power of ten
+    level: float | None = None  # a value of y to mark
+
+
+@dataclass(frozen=True)
+class Theorem:
+    number: str
+    title: str
+    gist: str  # the conclusion, in one plain sentence
+    statement: str
+    method: str
+    breaks: Sequence[str]  # what happens when each assumption is broken
+    plots: Mapping[str, Plot]
+    experiments: Sequence[Experiment]

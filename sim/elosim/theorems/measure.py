@@ -1,0 +1,78 @@
+"""Simulated scores, written as a trajectory table and rated as real logs are."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from elosim.agents.protocol import Agent
+from elosim.arrays import Floats
+from elosim.rating.curve import Curve
+from elosim.rating.options import Mode, Pipeline
+from elosim.rating.pipeline import rate_curves
+from elosim.theorems.laws import chance_of
+from elosim.trajectories.panel import best_so_far
+from elosim.trajectories.table import from_codes
+
+SMALL_TASK = 5  # sessions, as in the paper's main design
+# Tasks take these score scales in turn. Lower is better on every other one.
+SCALES = np.array([1, -1e3, 1e-2, -1, 1e2, -1e-3])
+
+
+def scores_of(
+    agent: Agent, sessions: int, budgets: Sequence[float] | Floats, rng: np.random.Generator
+) -> Floats:
+    """[session, step] Independent sessions that submit at these budgets."""
+    return agent.run(np.tile(np.asarray(budgets, dtype=float), (sessions, 1)), rng)
+
+
+def self_curve(
+    scores: Floats,
+    budgets: Sequence[float] | Floats,
+    checkpoints: Sequence[float] | None = None,
+    *,
+    per_task: int | None = None,
+) -> Curve:
+    """Self Elo of scores [session, step]. Sessions form one task, or tasks of `per_task`."""
+    return _rated(scores[None], budgets, checkpoints or budgets, per_task, "self")[0]
+
+
+def last_against_first(
+    scores: Floats, budgets: Sequence[float] | Floats, *, per_task: int | None = None
+) -> float:
+    """The chance that a session at its last budget beats another at its first, by self Elo."""
+    first, last = self_curve(scores, budgets, (budgets[0], budgets[-1]), per_task=per_task).elo
+    return chance_of(last - first)
+
+
+def duel(ours: Floats, theirs: Floats, *, per_task: int | None = None) -> float:
+    """The chance that one system's final scores [session] beat another's, by joint Elo."""
+    first, second = _rated(np.stack([ours, theirs])[..., None], [1], [1], per_task, "joint")
+    return chance_of(first.elo[0] - second.elo[0])
+
+
+def _rated(
+    scores: Floats,
+    budgets: Sequence[float] | Floats,
+    checkpoints: Sequence[float] | Floats,
+    per_task: int | None,
+    mode: Mode,
+) -> list[Curve]:
+    """`scores` is [system, session, step]."""
+    system, session, step = np.indices(scores.shape).reshape(3, -1)
+    task, session = np.divmod(session, per_task or scores.shape[1])
+    codes = [(code, _names(code[-1] + 1)) for code in (system, task, session)]
+    table = from_codes(
+        codes,
+        np.asarray(budgets, dtype=float)[step],
+        scores.ravel() * SCALES[task % len(SCALES)],
+        lower_is_better=codes[1][1][1::2],
+    )
+    pipeline = Pipeline(method="paper", mode=mode, resamples=0)
+    # Without resamples nothing is drawn from the generator.
+    return rate_curves(best_so_far(table, checkpoints), pipeline, np.random.default_rng(0))
+
+
+@cache
+def _names(count: int) -> tuple[str, ...]:
+    return tuple(f"{i:06}" for i in range(count))
