@@ -71,7 +71,7 @@ def from_codes(
         systems=systems,
         tasks=tasks,
         signs=signs,
-        sessions=tuple(names[i] for i in name),
+        sessions=tuple(names[i] for i in name.tolist()),
         system=cell // len(tasks),
         task=cell % len(tasks),
         ends=ends,
