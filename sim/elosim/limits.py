@@ -9,6 +9,10 @@ PLAYERS = 2_000
 RESAMPLES = 100_000
 RESAMPLED_RATINGS = 20_000_000  # resamples x players, all held at once for the percentiles
 SPLIT_SESSIONS = 1_000
+STUDY_ARMS = 200
+STUDY_CELLS = 20_000  # conditions x arms
+STUDY_REPLICATES = 1_000_000
+STUDY_ROWS = 100_000_000  # cells x replicates
 SESSIONS = 200_000  # in one simulated data set
 SIMULATED_ROWS = 20_000_000
 

@@ -33,7 +33,7 @@ def analyze_panel(
 def conclude(curve: Curve, pipeline: Pipeline, spending: Spending) -> SystemAnalysis:
     """What the pipeline's method reads from a curve that it rated."""
     nothing = SystemAnalysis(curve, Inflection("undetermined"), None)
-    if len(without_slivers(curve.budgets)) < 2 or mostly_unscored(curve.panel):
+    if not readable(curve):
         return nothing
     if pipeline.method == "paper":
         inflection = last_peak(curve)
@@ -49,6 +49,11 @@ def conclude(curve: Curve, pipeline: Pipeline, spending: Spending) -> SystemAnal
         return nothing
     evidence = Evidence(panel)
     return SystemAnalysis(curve, bounded(own, evidence), least_regret(evidence, spending))
+
+
+def readable(curve: Curve) -> bool:
+    """Whether any rule has something to go on."""
+    return len(without_slivers(curve.budgets)) > 1 and not mostly_unscored(curve.panel)
 
 
 def mostly_unscored(panel: Panel) -> bool:

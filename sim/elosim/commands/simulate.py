@@ -108,5 +108,5 @@ def simulate(
     agents = plan.task_agents(recipe.build())
     table = design.submissions(agents, sessions, budgets, name or recipe.name, generator(seed))
     if output is not None:
-        replace_csv(table, Path(output))
+        replace_csv([table], Path(output))
     return Simulation(_origin=origin, table=table, _recipe=recipe, _design=plan)

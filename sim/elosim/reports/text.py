@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -30,12 +31,13 @@ def write_csv(frame: pd.DataFrame, path: Path, *, append: bool = False) -> None:
     safe.to_csv(path, index=False, lineterminator="\n", mode=mode, header=not append)
 
 
-def replace_csv(frame: pd.DataFrame, path: Path) -> None:
+def replace_csv(parts: Iterable[pd.DataFrame], path: Path) -> None:
     """Write a file of its own, whole or not at all."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".elosim-", dir=path.parent) as scratch:
-            write_csv(frame, Path(scratch) / path.name)
+            for index, frame in enumerate(parts):
+                write_csv(frame, Path(scratch) / path.name, append=index > 0)
             (Path(scratch) / path.name).replace(path)
     except OSError as error:
         raise InputError(f"{path}: cannot write the file: {error.strerror}") from error

@@ -1,0 +1,76 @@
+"""`elosim init`"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from elosim.cli.common import Json
+from elosim.errors import InputError, printable
+
+STUDY = """\
+version = 1
+title = "My estimator against the others"
+replicates = 100
+
+# Any value can be a list, and lists cross. Your own code is named as FILE.py:NAME.
+estimators = ["calibrated", "last_peak", "slope_rule", "my_estimator.py:first_dip"]
+
+[[agents]]
+agent = "diminishing"
+inflection = ["5M", "30M"]
+
+[[agents]]
+agent = "sticky"
+warmup = "10M"
+
+[[agents]]
+agent = "steady"  # it never slows, so it should never be split
+slope = 500
+
+[design]
+tasks = 1
+sessions = [5, 20]
+budget = "100M"
+checkpoints = 13
+
+[pipeline]
+resamples = 200
+# pseudo_games = [0.1, 0.5, 1]  # an ablation
+"""
+
+ESTIMATOR = '''\
+import math
+
+
+def first_dip(curve):
+    """The first checkpoint whose slope is under 400 Elo per decade.
+
+    curve.budgets, curve.elo and curve.slope have a value for each checkpoint, and
+    curve.panel.values has each session's best scores. Return a budget: math.inf if the agent
+    has not slowed, 0 if it is slow throughout, or None if you cannot tell.
+    """
+    slow = curve.budgets[curve.slope < 400]
+    return slow[0] if len(slow) else math.inf
+'''
+
+
+def init(
+    study: Annotated[Path, typer.Argument(metavar="[STUDY.toml]")] = Path("study.toml"),
+    as_json: Json = False,
+) -> None:
+    """Write a starter study, and an estimator to edit beside it."""
+    estimator = study.parent / "my_estimator.py"
+    # A second study in one folder shares the estimator that is already there.
+    files = {study: STUDY} | ({} if estimator.exists() else {estimator: ESTIMATOR})
+    try:
+        study.parent.mkdir(parents=True, exist_ok=True)
+        for path, text in files.items():
+            with path.open("x", encoding="utf-8") as file:
+                file.write(text)
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}") from None
+    names = [str(path) for path in files]
+    advice = f"Wrote {' and '.join(names)}. Next: elosim run {study} --out results"
+    print(json.dumps({"schema": 1, "files": names}) if as_json else printable(advice))

@@ -1,0 +1,61 @@
+"""`elosim run`"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+import elosim
+from elosim.cli.common import Json, say, show
+from elosim.errors import InputError
+
+
+def run(
+    study: Annotated[Path, typer.Argument(metavar="STUDY.toml", help="`elosim init` writes one.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep the replicates and the report here.")
+    ] = None,
+    replicates: Annotated[int | None, typer.Option(help="In place of the file's number.")] = None,
+    seed: Annotated[int | None, typer.Option(help="In place of the file's seed.")] = None,
+    jobs: Annotated[int | None, typer.Option(help="Workers. [default: one a core]")] = None,
+    backend: Annotated[Literal["loky", "dask"], typer.Option(help="Where workers run.")] = "loky",
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Of dask. [default: a local cluster]")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the size, and stop.")] = False,
+    replay: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Run one replicate, with its traceback.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Run a simulation study: compare estimators, or ablate the pipeline.
+
+    Finished replicates are kept in DIR. The same command goes on after a stop, and computes only
+    what a changed file adds.
+    """
+    if dry_run or replay is not None:
+        out = None
+    elif out is None:
+        raise InputError("give --out DIR, where the replicates and the report are kept")
+    try:
+        result = show(
+            lambda: elosim.run(
+                study,
+                out=out,
+                replicates=replicates,
+                seed=seed,
+                jobs=jobs,
+                backend=backend,
+                scheduler=scheduler,
+                dry_run=dry_run,
+                replay=replay,
+                progress=True,
+            ),
+            as_json=as_json,
+            out=out,
+        )
+    except KeyboardInterrupt:
+        say("Stopped. Finished replicates are kept, and the same command goes on.")
+        raise typer.Exit(130) from None
+    if replay is not None and result.error:
+        raise typer.Exit(1)

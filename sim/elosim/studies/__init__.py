@@ -1,0 +1,1 @@
+"""Simulation studies: a small file in, replicates stored, measures with their errors out."""

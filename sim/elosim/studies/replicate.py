@@ -1,0 +1,74 @@
+"""One replicate of one condition: what a worker computes."""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from elosim.studies.kind import Row
+from elosim.studies.study import Choice, kind_named
+
+_prepared: dict[str, Any] = {}  # by condition key; replicates arrive condition by condition
+
+
+class Outcome(NamedTuple):
+    arm: int
+    replicate: int
+    results: str  # a Row, as JSON
+    error: str | None
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Job:
+    kind: str
+    seed: int
+    index: int  # of the condition
+    condition: Choice
+    arms: Sequence[tuple[int, Choice]]
+    replicate: int
+
+    def outcomes(self) -> list[Outcome]:
+        """An error is a result like any other: it is recorded, and never drawn again."""
+        try:
+            data = self.data()
+        except (Exception, SystemExit) as error:
+            return [self._failed(arm, error, "generating the data: ") for arm, _ in self.arms]
+        outcomes = []
+        for index, arm in self.arms:
+            start = time.perf_counter()
+            try:
+                row = self.row(arm, data)
+                seconds = row.pop("seconds", time.perf_counter() - start)
+                results = json.dumps(row, default=lambda value: value.tolist())
+                outcomes.append(Outcome(index, self.replicate, results, None, seconds))
+            except (Exception, SystemExit) as error:
+                outcomes.append(self._failed(index, error))
+        return outcomes
+
+    def data(self) -> Any:
+        return kind_named(self.kind).generate(self._condition(), self._generator(0))
+
+    def row(self, arm: Choice, data: Any) -> Row:
+        return kind_named(self.kind).analyse(self._condition(), arm.setup, data, self._generator(1))
+
+    def _condition(self) -> Any:
+        key = self.condition.key
+        prepared = _prepared.get(key)
+        if prepared is None:
+            prepared = kind_named(self.kind).prepare(self.condition.setup)
+            _prepared.clear()
+            _prepared[key] = prepared
+        return prepared
+
+    def _generator(self, stream: int) -> np.random.Generator:
+        """From content alone, so that no worker, order or neighbour in the file changes it."""
+        key = (int(self.condition.name, 16), self.replicate, stream)
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
+
+    def _failed(self, arm: int, error: BaseException, during: str = "") -> Outcome:
+        message = f"{during}{type(error).__name__}: {error}"[:500]
+        return Outcome(arm, self.replicate, "{}", message.encode(errors="replace").decode(), 0.0)

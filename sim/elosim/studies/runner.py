@@ -1,0 +1,86 @@
+"""Computes the replicates that a store lacks."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+from joblib import cpu_count
+
+from elosim import limits
+from elosim.errors import InputError, unknown
+from elosim.progress import progress_bar
+from elosim.studies import backends
+from elosim.studies.replicate import Job, Outcome
+from elosim.studies.store import Store
+from elosim.studies.study import Study
+
+Backend = Literal["loky", "dask"]
+
+
+@dataclass(frozen=True)
+class Workers:
+    jobs: int | None = None  # None or -1 is one a core
+    backend: Backend = "loky"
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.backend not in get_args(Backend):
+            raise unknown("backend", self.backend, get_args(Backend))
+        if self.scheduler and self.backend != "dask":
+            raise InputError("a scheduler address needs --backend dask")
+        limits.whole_number(self.count, "the number of jobs", 1, 1024)
+
+    @property
+    def count(self) -> int:
+        return int(cpu_count()) if self.jobs is None or self.jobs == -1 else self.jobs
+
+
+def complete(study: Study, store: Store, workers: Workers, *, progress: bool) -> int:
+    """Returns how many results were computed, as against found in the store."""
+    # Packed, and read beforehand because joblib asks for jobs from another thread.
+    missing = [np.packbits(store.missing(i), axis=1) for i in range(len(study.conditions))]
+    total = sum(int(np.bitwise_count(packed).sum()) for packed in missing)
+    if not total:
+        return 0
+
+    def jobs() -> Iterator[Job]:
+        for condition, packed in enumerate(missing):
+            for replicate in np.flatnonzero(packed.any(axis=1)):
+                arms = np.flatnonzero(np.unpackbits(packed[replicate])).tolist()
+                yield job_of(study, condition, arms, int(replicate))
+
+    if workers.backend == "dask":
+        results = backends.on_cluster(_work, jobs(), workers.count, workers.scheduler)
+    else:
+        results = backends.locally(_work, jobs(), workers.count)
+    with closing(results), progress_bar("Replicates", total, shown=progress) as advance:
+        for condition, outcomes in results:
+            store.add(condition, outcomes)
+            advance(len(outcomes))
+    return total
+
+
+def job_of(study: Study, condition: int, arms: list[int], replicate: int) -> Job:
+    chosen = [(arm, study.arms[arm]) for arm in arms]
+    header = study.header
+    return Job(header.kind, header.seed, condition, study.conditions[condition], chosen, replicate)
+
+
+def replay_name(study: Study, condition: int, arm: int, replicate: int) -> str:
+    """It stays valid when the file gains levels, or the user's code is mended."""
+    return f"{study.conditions[condition].name[:8]}-{study.arms[arm].name[:8]}-{replicate}"
+
+
+def job_named(study: Study, name: str) -> Job:
+    condition, arm, replicate = [*name.split("-", 2), "", ""][:3]
+    conditions = [i for i, c in enumerate(study.conditions) if c.name[:8] == condition]
+    arms = [i for i, a in enumerate(study.arms) if a.name[:8] == arm]
+    if not (conditions and arms and replicate.isdecimal()):
+        raise InputError(f"this study has no replicate {name!r}: see `replay` in replicates.csv")
+    return job_of(study, conditions[0], arms[:1], int(replicate))
+
+
+def _work(job: Job) -> tuple[int, list[Outcome]]:
+    return job.index, job.outcomes()

@@ -1,0 +1,238 @@
+"""An analysis held against the truth, and the measures that summarise such rows."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import get_args
+
+import numpy as np
+
+from elosim.agents import truth
+from elosim.agents.design import Design
+from elosim.agents.protocol import Agent
+from elosim.allocation.advice import Advice, Spending
+from elosim.arrays import Floats
+from elosim.inflection.estimate import Status
+from elosim.rating.curve import Curve
+from elosim.studies.estimators import Reading
+from elosim.studies.kind import Row
+from elosim.studies.measures import Measure, jackknifed, lowest_mean, rms, share
+
+# Designs that differ only in their number of sessions share a truth, which can take seconds.
+_splits = lru_cache(64)(truth.splits_of)
+
+
+@lru_cache(64)
+def _contest(tasks: tuple[Agent, ...], budgets: tuple[float, ...]) -> truth.Contest:
+    return truth.Contest.of(tasks, np.array(budgets))
+
+
+@dataclass(frozen=True)
+class Truth:
+    """Of one agent at one design. Each part is worked out when it is first needed."""
+
+    agent: Agent
+    design: Design
+    paces: tuple[float, ...] = (1.0,)  # of the systems that a joint tournament has
+
+    @cached_property
+    def spending(self) -> Spending:
+        return Spending(self.design.budget, self.design.max_sessions, self.design.startup_cost)
+
+    @cached_property
+    def alone(self) -> truth.Known:
+        return self._contest.curve()
+
+    @cached_property
+    def joint(self) -> truth.Known:
+        budgets = np.outer(self.paces, self.design.grid).ravel()
+        return _contest(self._tasks, tuple(budgets)).curve()
+
+    @cached_property
+    def inflection(self) -> float:
+        return truth.true_inflection(self._tasks, self.design.grid, self._contest)
+
+    @cached_property
+    def regret(self) -> truth.Known:
+        return self._splits.regret()
+
+    @cached_property
+    def gain(self) -> Floats:
+        return self._splits.gaps().value[:, 0]
+
+    @cached_property
+    def task_regret(self) -> Floats:
+        """[split] The mean over tasks of its regret against that task's own best split."""
+        if len(self._tasks) == 1:
+            return self.regret.value
+        return np.asarray(np.mean([self._splits_of(a).regret().value for a in self._tasks], axis=0))
+
+    @cached_property
+    def _tasks(self) -> tuple[Agent, ...]:
+        tasks = tuple(self.design.task_agents(self.agent))
+        return tasks[:1] if len(set(tasks)) == 1 else tasks
+
+    @cached_property
+    def _contest(self) -> truth.Contest:
+        return _contest(self._tasks, tuple(self.design.grid))
+
+    @cached_property
+    def _splits(self) -> truth.Contest:
+        return self._splits_of(self._tasks)
+
+    def _splits_of(self, agents: Agent | tuple[Agent, ...]) -> truth.Contest:
+        design = self.design
+        return _splits(agents, design.budget, design.max_sessions, design.startup_cost)
+
+
+def curve_row(curves: list[Curve], true: Floats, window: int) -> Row:
+    """`true` is [system, checkpoint]. A checkpoint that was not rated has NaN throughout."""
+    found = np.full((2, 4, *true.shape), np.nan)  # [rating or slope, truth and estimate and band]
+    for system, curve in enumerate(curves):
+        rated = len(curve.budgets)
+        elo, x = true[system, :rated], np.log10(curve.budgets)
+        found[0, :, system, :rated] = elo, curve.elo, curve.low, curve.high
+        slope = _local_slopes(x, elo, window)
+        found[1, :, system, :rated] = slope, curve.slope, curve.slope_low, curve.slope_high
+    ratings, slopes = found.reshape(2, 4, -1)
+    row: Row = {}
+    for name, (known, estimate, low, high) in (("rating", ratings[:, 1:]), ("slope", slopes)):
+        covered = np.where(np.isnan(low), np.nan, (low <= known) & (known <= high))
+        row[f"{name}_error"] = (estimate - known).round(2)
+        if not np.isnan(low).all():
+            row[f"{name}_covered"], row[f"{name}_width"] = covered, (high - low).round(2)
+    row["no_band"] = float(np.isnan(ratings[2, 1:]).mean())
+    first = curves[0]
+    x = np.log10(first.budgets) - np.log10(first.budgets).mean()
+    end = true[0, len(x) - 1]
+    row["mean_slope"], row["true_slope"] = np.array([first.elo, true[0, : len(x)]]) @ x / (x @ x)
+    if first.high[-1] > first.low[-1]:
+        row["zip"] = np.array([first.elo[-1], first.low[-1], first.high[-1]]) - end
+        row["band_position"] = (first.elo[-1] - first.low[-1]) / (first.high[-1] - first.low[-1])
+    return row
+
+
+def inflection_row(reading: Reading, true: float, grid: Floats) -> Row:
+    found = reading.inflection
+    if found is None:
+        return {}
+    row: Row = {"status": found.status, "inflection": found.budget}
+    row |= {status: found.status == status for status in get_args(Status)}
+    if 0 < true < np.inf:
+        row["missed"], row["located"] = found.budget is None, False
+        if found.budget is not None:
+            row["log_error"] = np.log10(found.budget / true)
+            row["located"] = abs(row["log_error"]) <= np.log10(2)
+    else:
+        row["false_inflection"] = found.budget is not None
+    if true == np.inf:
+        row["false_slowing"] = found.status in ("inside", "below_range")
+    if reading.has_set:
+        low, high = found.low or 0.0, np.inf if found.high is None else found.high
+        row["set_coverage"] = low <= true * (1 + 1e-4) and true <= high * (1 + 1e-4)
+        row["set_width"] = np.diff(np.log10(np.clip([low, high], grid[0], grid[-1])))[0]
+    return row
+
+
+def advice_row(advice: Advice | None, known: Truth) -> Row:
+    """Where no advice is given, the user is taken to run one session."""
+    chosen = 0 if advice is None else advice.sessions - 1
+    regret = known.regret
+    row: Row = {
+        "advised": chosen + 1,
+        "no_advice": advice is None,
+        "split": chosen > 0,
+        "regret": regret.value[chosen],
+        "regret_doubt": regret.error[chosen],
+        "task_regret": known.task_regret[chosen],
+    }
+    if advice is not None and advice.worth is not None:
+        least = regret.value[np.array(advice.plausible) - 1].min()
+        row["plausible_coverage"] = least <= regret.value.min() + 1e-6
+        row["plausible_size"] = len(advice.plausible)
+        if chosen:
+            at = np.searchsorted(advice.worth.sessions, advice.sessions)
+            row["gain_coverage"] = (
+                advice.worth.low[at] <= known.gain[chosen] <= advice.worth.high[at]
+            )
+    return row
+
+
+def _local_slopes(x: Floats, elo: Floats, window: int) -> Floats:
+    near = np.argsort(np.abs(x - x[:, None]).round(9), kind="stable")[:, :window]
+    dx = x[near] - x[near].mean(axis=1, keepdims=True)
+    return np.asarray((dx * elo[near]).sum(axis=1) / (dx * dx).sum(axis=1))
+
+
+def _width_ratio(widths: Floats, errors: Floats) -> float:
+    """Median width over 3.92 RMSE, an exact normal interval's; the mean over checkpoints."""
+    banded = ~np.isnan(widths).all(axis=0)
+    if not banded.any():
+        return np.nan
+    rmse = np.sqrt(np.nanmean(errors[:, banded] ** 2, axis=0))
+    return float(np.mean(np.nanmedian(widths[:, banded], axis=0) / (3.92 * np.maximum(rmse, 1e-9))))
+
+
+def _band_measures(name: str, unit: str) -> list[Measure]:
+    error, covered, width = (f"{name}_{part}" for part in ("error", "covered", "width"))
+    title = name.capitalize()
+    return [
+        Measure(f"{name}_bias", f"{title} bias ({unit})", columns=(error,), ideal=0),
+        Measure(f"{name}_rmse", f"{title} RMSE ({unit})", rms, (error,), 0),
+        share(f"{name}_coverage", f"{title} band: coverage", 0.95, covered),
+        Measure(
+            f"{name}_worst_coverage",
+            f"{title} band: coverage at its worst checkpoint",
+            lowest_mean,
+            (covered,),
+            0.95,
+            percent=True,
+        ),
+        Measure(width, f"{title} band: width ({unit})", ideal=0, digits=0),
+        Measure(
+            f"{name}_width_ratio",
+            f"{title} band: median width / 3.92 RMSE",
+            jackknifed(_width_ratio),
+            (width, error),
+            1,
+            2,
+        ),
+    ]
+
+
+ADVICE_MEASURES = [
+    Measure("regret", "Regret (Elo)", ideal=0),
+    Measure("task_regret", "Regret against each task's own best split (Elo)", ideal=0),
+    Measure("regret_doubt", "Brute-force error of the true regret (Elo)"),
+    Measure("advised", "Sessions advised"),
+    share("split", "Advises a split"),
+    share("no_advice", "Gives no advice"),
+    share("plausible_coverage", "Plausible set holds the best split", 1),
+    Measure("plausible_size", "Size of the plausible set", ideal=1),
+    share("gain_coverage", "Interval for the advised split's gain: coverage", 0.95),
+]
+INFLECTION_MEASURES = [
+    Measure(
+        "log_bias",
+        "Bias of log10 inflection, where found",
+        columns=("log_error",),
+        ideal=0,
+        digits=2,
+    ),
+    Measure("log_rmse", "RMSE of log10 inflection, where found", rms, ("log_error",), 0, 2),
+    share("located", "Inflection located within a factor of two", 1),
+    share("missed", "Inflection missed", 0),
+    share("false_inflection", "Inflection found where there is none", 0),
+    share("false_slowing", "Slowing claimed where there is none", 0),
+    share("set_coverage", "Confidence set for the inflection: coverage", 0.95),
+    Measure("set_width", "Confidence set: decades of the grid", ideal=0, digits=2),
+    *(share(status, f"Status {status}") for status in get_args(Status)),
+]
+CURVE_MEASURES = [
+    *_band_measures("rating", "Elo"),
+    *_band_measures("slope", "Elo per decade"),
+    Measure("mean_slope", "Slope of the whole curve (Elo per decade)", digits=0),
+    Measure("true_slope", "True slope of the whole curve (Elo per decade)", digits=0),
+    Measure("curve_doubt", "Brute-force error of the true curve's end (Elo)"),
+    share("band_position", "How far up its last band the estimate lies", 0.5),
+    share("no_band", "Checkpoints without a band", 0),
+]

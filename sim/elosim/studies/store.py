@@ -1,0 +1,115 @@
+"""Finished replicates, in one versioned SQLite file."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from elosim.arrays import Bools
+from elosim.errors import InputError
+from elosim.studies.replicate import Outcome
+from elosim.studies.study import Study
+
+FILE = "replicates.sqlite"
+VERSION = 1
+APPLICATION = 0x456C6F53  # "EloS"
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE choices (key TEXT PRIMARY KEY, labels TEXT NOT NULL);
+CREATE TABLE replicates (
+    condition TEXT NOT NULL, replicate INTEGER NOT NULL, arm TEXT NOT NULL,
+    results TEXT NOT NULL, error TEXT, seconds REAL NOT NULL,
+    UNIQUE (condition, replicate, arm)
+);
+PRAGMA application_id = {APPLICATION};
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+
+
+class Store:
+    """Rows are only ever added. Those of other settings or other code stay, and are not read."""
+
+    def __init__(self, connection: sqlite3.Connection, study: Study) -> None:
+        self._connection, self._study = connection, study
+        self._arms = {arm.key: index for index, arm in enumerate(study.arms)}
+        labels = [(c.key, json.dumps(c.labels)) for c in (*study.conditions, *study.arms)]
+        with connection:
+            connection.executemany("INSERT OR REPLACE INTO choices VALUES (?, ?)", labels)
+
+    def missing(self, condition: int) -> Bools:
+        """[replicate, arm] What has still to be computed."""
+        missing = np.ones((self._study.header.replicates, len(self._arms)), dtype=bool)
+        for arm, replicate in self._select("", condition):
+            missing[replicate, arm] = False
+        return missing
+
+    def add(self, condition: int, outcomes: Iterable[Outcome]) -> None:
+        key, arms = self._study.conditions[condition].key, self._study.arms
+        rows = [
+            (key, o.replicate, arms[o.arm].key, o.results, o.error, o.seconds) for o in outcomes
+        ]
+        with self._connection:
+            self._connection.executemany("INSERT INTO replicates VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+    def outcomes(self, condition: int) -> Iterator[Outcome]:
+        """In the order of their replicates, however they arrived."""
+        return (Outcome(*row) for row in self._select(", results, error, seconds", condition))
+
+    def _select(self, columns: str, condition: int) -> Iterator[list]:  # type: ignore[type-arg]
+        rows = self._connection.execute(
+            f"SELECT arm, replicate{columns} FROM replicates "
+            "WHERE condition = ? AND replicate < ? ORDER BY replicate",
+            (self._study.conditions[condition].key, self._study.header.replicates),
+        )
+        return ([self._arms[arm], *rest] for arm, *rest in rows if arm in self._arms)
+
+
+@contextmanager
+def opened(folder: Path, study: Study) -> Iterator[Store]:
+    """The folder's store, for this process alone."""
+    path = folder / FILE
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with _locked(folder), closing(sqlite3.connect(path)) as connection:
+            _prepare(connection, path)
+            yield Store(connection, study)
+    except (sqlite3.Error, OSError) as error:
+        raise InputError(
+            f"{path}: {getattr(error, 'strerror', None) or error}. Finished replicates are kept: "
+            "once that is mended, the same command goes on"
+        ) from error
+
+
+def _prepare(connection: sqlite3.Connection, path: Path) -> None:
+    application, version, tables = (
+        connection.execute(f"PRAGMA {name}").fetchone()[0]
+        for name in ("application_id", "user_version", "schema_version")
+    )
+    if tables and application != APPLICATION:
+        raise InputError(f"{path} is another program's database. Choose another folder")
+    if version > VERSION:
+        raise InputError(f"{path} has version {version}, which needs a newer elosim")
+    # A write-ahead log makes a commit for each replicate cheap, and survives a kill at any point.
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA synchronous = NORMAL")
+    if not tables:
+        connection.executescript(_SCHEMA)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """SQLite's own lock works on every system, and ends with the process that holds it."""
+    with closing(sqlite3.connect(folder / "run.lock", timeout=0)) as lock:
+        try:
+            lock.execute("PRAGMA journal_mode = OFF")
+            lock.execute("BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            raise InputError(f"{folder}: another run is writing to this folder") from None
+        yield

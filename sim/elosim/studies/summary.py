@@ -1,0 +1,130 @@
+"""Each measure in each cell, with the covariances that give any comparison its error."""
+
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from elosim.arrays import Bools, Floats, Ints
+from elosim.studies.measures import SECONDS
+from elosim.studies.replicate import Outcome
+from elosim.studies.study import Study
+
+ZIPPED = 400  # intervals kept for each arm's zip plot
+
+
+class Figure(NamedTuple):
+    value: float
+    mcse: float
+
+
+@dataclass(frozen=True)
+class Cells:
+    """One measure. Conditions have independent data; the arms of one condition share theirs."""
+
+    values: Floats  # [condition, arm]
+    covariance: Floats  # [condition, arm, arm]
+    used: Ints  # [condition, arm] replicates
+
+    @property
+    def mcse(self) -> Floats:
+        errors = np.sqrt(np.einsum("caa->ca", self.covariance))
+        return np.where(np.isnan(self.values), np.nan, errors)
+
+    def weights(self, chosen: Bools) -> Floats:
+        """[condition, arm] For the mean of the chosen cells that have a value."""
+        known = chosen & ~np.isnan(self.values)
+        return known / known.sum() if known.any() else np.full(known.shape, np.nan)
+
+    def combined(self, weights: Floats) -> Figure:
+        """A weighted sum of cells."""
+        value = (weights * np.where(weights != 0, self.values, 0)).sum()
+        pairs = weights[:, :, None] * weights[:, None, :]
+        variance = (pairs * np.where(pairs != 0, self.covariance, 0)).sum()
+        return Figure(float(value), float(np.sqrt(np.maximum(variance, 0))))
+
+    def mean(self, chosen: Bools) -> Figure:
+        return self.combined(self.weights(chosen))
+
+
+@dataclass
+class Failures:
+    """Of one arm, with its first as the example."""
+
+    count: int
+    condition: int
+    replicate: int
+    error: str
+
+
+@dataclass(frozen=True)
+class Summary:
+    study: Study
+    cells: dict[str, Cells]
+    failures: dict[int, Failures] = field(default_factory=dict)  # by arm
+    intervals: dict[int, list[list[float]]] = field(default_factory=dict)  # by arm, to be zipped
+    columns: dict[str, None] = field(default_factory=dict)  # the rows' keys that hold one value
+
+    @classmethod
+    def of(cls, study: Study, outcomes: Callable[[int], Iterable[Outcome]]) -> "Summary":
+        """Reads one condition at a time, so that memory does not grow with the study."""
+        shape, replicates = (len(study.conditions), len(study.arms)), study.header.replicates
+        cells = {
+            name: Cells(np.empty(shape), np.empty((*shape, shape[1])), np.empty(shape, np.int64))
+            for name in study.measures
+        }
+        summary = cls(study, cells)
+        for condition in range(shape[0]):
+            columns = summary._read(condition, outcomes(condition))
+            for name, measure in study.measures.items():
+                values, shares, used = zip(
+                    *(measure.of(c, replicates) for c in columns), strict=True
+                )
+                cells[name].values[condition], cells[name].used[condition] = values, used
+                cells[name].covariance[condition] = np.einsum("ar,br->ab", shares, shares)
+        return summary
+
+    def table(self, *, timings: bool = False) -> pd.DataFrame:
+        """A row for each cell and measure that applies. Times, which vary, go apart."""
+        study = self.study
+        rows = [
+            {
+                **condition.labels,
+                **arm.labels,
+                "measure": name,
+                "estimate": float(f"{cells.values[c, a]:.8g}"),
+                "mcse": float(f"{np.sqrt(cells.covariance[c, a, a]):.4g}"),
+                "replicates": cells.used[c, a],
+            }
+            for c, condition in enumerate(study.conditions)
+            for a, arm in enumerate(study.arms)
+            for name, cells in self.cells.items()
+            if cells.used[c, a] and (name == SECONDS.name) == timings
+        ]
+        return pd.DataFrame(rows)
+
+    def _read(self, condition: int, outcomes: Iterable[Outcome]) -> list[dict[str, Floats]]:
+        replicates = self.study.header.replicates
+        columns: list[dict[str, Floats]] = [{} for _ in self.study.arms]
+        for arm, replicate, results, error, seconds in outcomes:
+            row: dict[str, Any] = json.loads(results)
+            interval = row.pop("zip", None)
+            if interval and replicate * len(self.study.conditions) < ZIPPED:
+                self.intervals.setdefault(arm, []).append(interval)
+            self.columns.update((k, None) for k, v in row.items() if not isinstance(v, list))
+            row["failed"] = error is not None
+            if error is None:
+                row[SECONDS.name] = 1000 * seconds
+            else:
+                first = Failures(0, condition, replicate, error)
+                self.failures.setdefault(arm, first).count += 1
+            own = columns[arm]
+            for key, value in row.items():
+                if value is not None and not isinstance(value, str):
+                    if key not in own:
+                        own[key] = np.full((replicates, *np.shape(value)), np.nan)
+                    own[key][replicate] = value
+        return columns
