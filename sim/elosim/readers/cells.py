@@ -18,6 +18,7 @@ Cells = Any  # one column of a chunk: a Series, or an array of Python objects
 _BLANKS = {"", "-", "--", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none"}
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _POWERS = {"": 0, "%": -2, "k": 3, "m": 6, "b": 9, "g": 9, "t": 12}
+_UNSEEN = str.maketrans("\u00a0\u202f", "  ", "\u200b\ufeff")
 _PLAIN = str.maketrans("\u2212\u2013\u2019", "--'", "$€£¥")
 _SPELLED = {
     point: re.compile(
@@ -29,7 +30,9 @@ _SPELLED = {
 _EITHER = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _DURATION = re.compile(r"(?:(\d+) days?,? )?(\d+):(\d\d):(\d\d(?:\.\d+)?)")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([/.-])(\d\d?)\2\d\d")
-_DATE = re.compile(r"\d+([/.-])\w+\1\d+|[A-Za-z]{3}.*\d{4}")
+_DATE = re.compile(
+    r"\d+([/.-])\w+\1\d+|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d{4}"
+)
 
 
 class CellError(Exception):
@@ -44,7 +47,7 @@ def name(cell: object) -> str:
     """A name as text. pandas turns the whole numbers of a column with gaps into floats."""
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
-    return unicodedata.normalize("NFC", str(cell)).strip()
+    return unicodedata.normalize("NFC", str(cell)).translate(_UNSEEN).strip()
 
 
 def names(cells: Cells, known: dict[str, int]) -> np.typing.NDArray[np.int32]:

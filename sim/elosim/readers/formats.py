@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain, islice, product, repeat
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,6 +21,7 @@ TITLE_LINES = 100
 _SEPARATORS = ",\t;| "
 _GUARD = re.compile(r"^'(?= *[-=+@\t\r])")  # what keeps a spreadsheet from running a name
 
+Rows = list[list[str]]
 Chunk = tuple[Any, dict[str, Cells]]  # the number of each row, and the wanted columns
 
 
@@ -88,7 +89,8 @@ def file_chunks(path: Path, header: Header, encoding: str | None) -> Iterator[Ch
         if not start:
             raise InputError(f"{path}: the file is empty")
         if "\0" in start:
-            raise UnicodeError
+            cause = "not plain text, as it holds NUL characters"
+            raise InputError(f"{path}: {cause}. If it is UTF-16, add --encoding utf-16-le")
         if suffix in (".jsonl", ".ndjson", ".json") or start.startswith('{"'):
             records = _json_array if start.startswith("[") else _json_lines
             yield from _records(records(chain(head, file), header), header)
@@ -125,45 +127,63 @@ def _parquet(path: Path, header: Header) -> Iterator[Chunk]:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
 
 
-def _delimited(head: list[str], rest: Iterable[str], header: Header) -> Iterator[Chunk]:
-    csv.field_size_limit(2**31 - 1)  # logs keep whole programs in a cell
+def _find_header(head: list[str], header: Header) -> tuple[int, str]:
+    """The first line that, split at some separator, names the most wanted columns."""
     wanted = set(header.wanted.values())
 
     def fit(choice: tuple[int, str]) -> tuple[int, bool, int]:
-        cells = next(csv.reader([head[choice[0]]], delimiter=choice[1], skipinitialspace=True))
-        return len(wanted.intersection(map(key, cells))), choice[1] != " ", len(cells)
+        line, separator = choice
+        cells = next(csv.reader([head[line]], delimiter=separator, skipinitialspace=True))
+        named = len(wanted.intersection(map(key, cells)))
+        # Prose has spaces too, and without a wanted name the top line is the best guess.
+        return named, separator != " ", len(cells) if named or not line else min(len(cells), 2)
 
-    # The header is the first line that, split at some separator, names the most wanted columns.
-    choices = ((i, mark) for i, line in enumerate(head) for mark in _SEPARATORS if line.strip())
-    number, header.separator = max(choices, key=fit)
-    lines = chain(head[number:], rest)
-    reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
-    titles: list[str] = []
-    while True:
-        rows: list[list[str]] = []
+    lines = (i for i, line in enumerate(head) if line.strip())
+    return max(product(lines, _SEPARATORS), key=fit)
+
+
+def _batches(lines: Iterable[str], number: int, header: Header) -> Iterator[tuple[int, Rows]]:
+    """The header alone, then the rows in chunks, each with the number of its first row."""
+    # Tab-separated logs are often written without quoting, so a cell may start with a quote.
+    strict = header.separator != "\t"
+    reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=strict)
+    unclosed = 'a cell opens with " and does not close with it'
+    for size in chain([1], repeat(CHUNK)):
+        rows: Rows = []
+        before = reader.line_num
         try:
-            rows.extend(islice(reader, CHUNK if titles else 1))
+            rows.extend(islice(reader, size))
         except csv.Error:
-            cause = 'a cell opens with " and does not close with it'
-            raise header.error(number + len(rows) + 1, cause) from None
+            raise header.error(number + len(rows), unclosed) from None
         if not rows:
             return
-        numbers = np.arange(number + 1, number + 1 + len(rows))
+        if size == 1:
+            swallowed = re.compile(rf"[\r\n][^\t\r\n]+(\t[^\t\r\n]*){{{len(rows[0]) - 1}}}")
+        elif not strict and reader.line_num - before > len(rows):
+            for i, row in enumerate(rows):
+                if any(map(swallowed.search, row)):
+                    raise header.error(number + i, unclosed)
+        yield number, rows
         number += len(rows)
-        if not titles:
-            titles = rows[0]
-            found = header.find(titles)
-            while len(titles) > 1 and not titles[-1].strip():
-                titles.pop()
-            continue
-        width, first = len(titles), titles[0]
+
+
+def _delimited(head: list[str], rest: Iterable[str], header: Header) -> Iterator[Chunk]:
+    csv.field_size_limit(2**31 - 1)  # logs keep whole programs in a cell
+    line, header.separator = _find_header(head, header)
+    batches = _batches(chain(head[line:], rest), line + 1, header)
+    titles = next(batches)[1][0]
+    found = header.find(titles)
+    yield [], dict.fromkeys(found)  # a missing column is told before any trouble in the rows
+    width, last = len(titles), max(found.values(), default=0)
+    again = {titles[0], "\ufeff" + titles[0]}  # files that were joined repeat their header
+    for number, rows in batches:
+        numbers = np.arange(number, number + len(rows))
         odd = [
             i
             for i, row in enumerate(rows)
-            if len(row) != width or not row[0].strip() or row[0].endswith(first)
+            if len(row) != width or not row[0].strip() or row[0] in again
         ]
-        last = max(found.values(), default=0)
-        if skipped := {i for i in odd if not _mend(rows[i], numbers[i], titles, last, header)}:
+        if skipped := {i for i in odd if not _mend(rows[i], number + i, titles, last, header)}:
             rows = [row for i, row in enumerate(rows) if i not in skipped]
             numbers = np.delete(numbers, list(skipped))
         yield numbers, {column: _objects([row[i] for row in rows]) for column, i in found.items()}
@@ -172,7 +192,7 @@ def _delimited(head: list[str], rest: Iterable[str], header: Header) -> Iterator
 def _mend(row: list[str], number: int, titles: list[str], last: int, header: Header) -> bool:
     """Pads a short row. False for one without data: empty, a comment, or the header again."""
     width, text = len(titles), "".join(row).strip()
-    if not text or (len(row) < width and text[0] == "#") or key(text) == key("".join(titles)):
+    if not text or (len(row) < width and text[0] in "#`") or key(text) == key("".join(titles)):
         return False
     if "".join(row[width:]).strip():
         cause = f"{len(row)} cells under a header of {width}"

@@ -57,6 +57,8 @@ def check(reading: ReadOptions) -> None:
         raise InputError(f"--per-call adds up costs, and --axis {axis} has none to add")
     if axis == "rows" and "budget" in columns:
         raise InputError("--axis rows counts rows, so it takes no budget column")
+    if axis == "time" and "+" in columns.get("budget", ""):
+        raise InputError("timestamps cannot be added up: name one column for --axis time")
     if columns.get("start") and axis != "time":
         raise InputError("a start column holds timestamps, so it needs --axis time")
     if columns.get("end") and reading.get("end") is not None:

@@ -81,6 +81,8 @@ def read_roles(
     )
     if spent:
         table = _with_budgets(table, spent, column["score"])
+    if axis == "time":
+        _refuse_day_counts(table, spent[0])
     names = {
         role: table.filled(column[role])
         for role in (*NAMED, "group")
@@ -133,6 +135,14 @@ def _with_budgets(table: Table, spent: list[str], score: str) -> Table:
 def _refuse_unspendable(table: Table, name: str, values: Floats) -> None:
     table.refuse(values < 0, lambda row: f"{name} {values[row]:.15g} is negative")
     table.refuse(np.isinf(values), lambda _: f"{name} is infinite")
+
+
+def _refuse_day_counts(table: Table, name: str) -> None:
+    """Spreadsheets count days from 1900, and the years 2010 to 2040 lie in this range."""
+    times = table.numbers[name]
+    if len(times) and times.min() > 40_179 and times.max() < 51_502:
+        cause = f"{name} {times[0]:g} looks like a spreadsheet's count of days. Format it as a date"
+        raise table.error(0, f"{cause}, or read it as it is with --column budget={name} alone")
 
 
 def _scored_failures(table: Table, status: Names, scores: Floats) -> list[str]:

@@ -1,5 +1,7 @@
 """Warnings about logs that can be read, but probably mean something else."""
 
+import unicodedata
+
 import numpy as np
 
 from elosim.budgets import format_budget
@@ -111,11 +113,14 @@ def of_zeros(table: Trajectories) -> list[str]:
 
 
 def of_names(table: Trajectories) -> list[str]:
+    """A slip in one name would split a system, task or session in two."""
     warnings = []
-    for role, names in (("systems", table.systems), ("tasks", table.tasks)):
+    for role in ("systems", "tasks", "sessions"):
         spellings: dict[str, list[str]] = {}
-        for name in names:
-            spellings.setdefault(name.casefold(), []).append(repr(name))
+        for name in dict.fromkeys(getattr(table, role)):
+            plain = "".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+            spellings.setdefault(plain, []).append(name)
         if twins := next((own for own in spellings.values() if len(own) > 1), None):
-            warnings.append(f"The {role} {listed(twins)} differ only in case, and are kept apart.")
+            names = listed(map(repr, twins))
+            warnings.append(f"The {role} {names} are spelled almost alike, and are kept apart.")
     return warnings

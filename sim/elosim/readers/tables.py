@@ -113,6 +113,8 @@ def read_table(
     for numbered, chunk in chunks:
         if any(column not in chunk for column in required):
             break
+        if not len(numbered):
+            continue
         prepare(chunk)
         for column, raw in chunk.items():
             if column in times and dayfirst is None:
@@ -139,7 +141,7 @@ def read_table(
     for column in required:
         if header.wanted[column] not in there:
             raise InputError(f"{_missing(column, header)}{hint(column)}")
-    if not sum(map(len, rows)):
+    if not rows:
         if not empty:
             raise InputError(f"{header.source}: no rows under the header")
         blank = Names(np.empty(0, dtype=np.int32), ())
@@ -181,7 +183,7 @@ def _check(source: object, decimal: str | None, encoding: str | None) -> None:
 
 def _missing(column: str, header: Header) -> str:
     spare = {key(name): name for name in header.seen if key(name) not in header.wanted.values()}
-    close = get_close_matches(key(column), spare, n=1)
+    close = get_close_matches(key(column), spare, n=1, cutoff=0.7)
     guess = f" Is it {spare[close[0]]!r}?" if close else ""
     there = listed((repr(name[:40]) for name in header.seen), 10) or "none"
     return f"{header.source}: no column {column!r} in the header, which has {there}.{guess}"

@@ -1,0 +1,79 @@
+"""Databases with the columns of ShinkaEvolve's schema that the reader uses."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from elosim import InputError
+from elosim.readers.logs import read_logs
+
+CALL = {"input_tokens": 1000, "output_tokens": 30, "thinking_tokens": 70, "cost": 1.0}
+NOTES = {"api_costs": 1.0, "embed_cost": 0.0625, "novelty_cost": None, "llm_result": CALL}
+PROGRAMS = [  # generation, time, score, correct, metadata
+    (0, 100.0, 0.25, 1, {}),
+    (2, 130.0, 0.1 + 0.2, 1, NOTES),
+    (1, 110.0, 9.0, 0, NOTES),
+    (2, 140.0, 0.1 + 0.2, 1, NOTES | {"_spawned_island": True}),
+    (0, 100.0, 0.25, 1, NOTES | {"_is_island_copy": True}),
+]
+
+
+def database(folder, code="pass"):
+    """Still open, so that its rows are in the write-ahead log."""
+    folder.mkdir(parents=True)
+    connection = sqlite3.connect(folder / "programs.sqlite", isolation_level=None)
+    connection.executescript(
+        "PRAGMA journal_mode = WAL; CREATE TABLE attempt_log (id, created_at, details);"
+        "CREATE TABLE programs (id, code, generation, timestamp, combined_score, correct, metadata)"
+    )
+    for i, (*cells, notes) in enumerate(PROGRAMS):
+        row = (f"p{i}", code, *cells, json.dumps(notes))
+        connection.execute("INSERT INTO programs VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+    return connection
+
+
+@pytest.mark.parametrize(
+    ("axis", "budgets"),
+    [
+        (None, [0, 1100, 2200]),
+        ("output", [0, 100, 200]),
+        ("cost", [0, 1.0625, 2.125]),
+        ("time", [0, 10, 30]),
+        ("rows", [1, 2, 3]),
+    ],
+)
+def test_axes_without_a_trace_on_disk(axis, budgets, tmp_path, rows):
+    for name in ("run #1?", "run 2"):
+        database(tmp_path / name).close()
+    before = {file: file.read_bytes() for file in tmp_path.glob("*/*")}
+    found = rows(tmp_path, axis=axis)
+    assert {row[2] for row in found} == {"run #1?", "run 2"}
+    assert [row[3:] for row in found[:3]] == list(
+        zip(budgets, [0.25, None, 0.1 + 0.2], strict=True)
+    )
+    assert {file: file.read_bytes() for file in tmp_path.glob("*/*")} == before
+
+
+def test_a_running_database_and_its_failed_proposals(tmp_path, rows):
+    with closing(database(tmp_path / "run")) as connection:
+        details = json.dumps({"node_kind": "failed_proposal", "api_costs": 1.875})
+        connection.execute("INSERT INTO attempt_log VALUES (1, 120, ?)", [details])
+        assert rows(tmp_path, axis="cost")[3][3:] == (4, 0.1 + 0.2)
+        rows(tmp_path, warns="made 50% of its cost")
+        with pytest.raises(InputError, match="nothing is recorded for --axis uncached"):
+            read_logs(tmp_path, axis="uncached")
+        connection.execute("UPDATE programs SET metadata = '{' WHERE id = 'p1'")
+        with pytest.raises(InputError, match="id p1: cannot be read"):
+            read_logs(tmp_path)
+
+
+def test_different_starting_programs_are_not_pooled_silently(tmp_path, rows):
+    for task in ("pack", "sort"):
+        database(tmp_path / task / "seed0", code=task).close()
+    rows(tmp_path, warns="set up differently")
+    found = rows(tmp_path, from_name="{task}/{session}/*")
+    assert {row[1:3] for row in found} == {("pack", "seed0"), ("sort", "seed0")}
+    with pytest.raises(InputError, match="a second session would be named"):
+        read_logs(tmp_path, from_name="session")
