@@ -27,7 +27,7 @@ def duel(wins, losses):
 
 @pytest.mark.parametrize("clustered", [False, True])
 def test_errors_match_a_logistic_regression(clustered):
-    games = rounds(4, 10, Rules(5, dependence=0.5), clustered=clustered)
+    games = rounds(4, 10, Rules(rounds=5, dependence=0.5), clustered=clustered)
     contrasts = np.vstack([np.eye(3), -np.ones(3)])  # ratings that sum to zero
     model = sm.Logit(games.points, contrasts[games.left] - contrasts[games.right])
     options = {"groups": games.cluster, "use_correction": False}
@@ -77,9 +77,12 @@ def test_no_interval_is_given_where_many_resamples_are_unbounded():
 @pytest.mark.parametrize(
     ("games", "prefixes"),
     [
-        (rounds(4, 100, Rules(1), clustered=False), ["", "parametric_"]),
-        (rounds(40, 1, Rules(1), clustered=False), [""]),  # one game a pair: nothing within a pair
-        (rounds(4, 100, Rules(8, dependence=0.7)), [""]),  # errors 2.4 times the Hessian's
+        (rounds(4, 100, Rules(rounds=1), clustered=False), ["", "parametric_"]),
+        (
+            rounds(40, 1, Rules(rounds=1), clustered=False),
+            [""],
+        ),  # one game a pair: nothing within a pair
+        (rounds(4, 100, Rules(rounds=8, dependence=0.7)), [""]),  # errors 2.4 times the Hessian's
     ],
 )
 def test_bootstrap_intervals_agree_with_the_standard_errors(games, prefixes):
@@ -97,7 +100,7 @@ def test_resampling_keeps_each_arena_and_pair():
 
 
 def test_batch_size_changes_nothing(monkeypatch):
-    games = rounds(4, 12, Rules(1), clustered=False)
+    games = rounds(4, 12, Rules(rounds=1), clustered=False)
     whole = rate_board(games, 0, 60, np.random.default_rng(0))
     monkeypatch.setattr(bootstraps, "CHUNK", 500)
     pieces = rate_board(games, 0, 60, np.random.default_rng(0))

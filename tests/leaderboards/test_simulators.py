@@ -21,8 +21,8 @@ from elosim.leaderboards.tournaments import (
 RULES = [
     Rules(),
     Rules(dependence=0.55),
-    Rules(4, dependence=0.3, invalid=0.6),
-    Rules(6, dependence=0.2, invalid=0.1, normal_noise=True),
+    Rules(rounds=4, dependence=0.3, invalid=0.6),
+    Rules(rounds=6, dependence=0.2, invalid=0.1, normal_noise=True),
 ]
 
 
@@ -74,14 +74,16 @@ def test_dependence_is_the_correlation_between_any_two_rounds():
 def test_six_players_win_rounds_in_proportion_to_their_odds():
     odds = np.arange(1, 7)
     elo = np.tile(400 * np.log10(odds), (20_000, 1))
-    last = round_winners(play(elo, Rules(3, dependence=0.5), np.random.default_rng(0)))[:, -1]
+    last = round_winners(play(elo, Rules(rounds=3, dependence=0.5), np.random.default_rng(0)))[
+        :, -1
+    ]
     assert stats.chisquare(np.bincount(last), 20_000 * odds / odds.sum()).pvalue > 1e-5
 
 
 @given(st.floats(0, 600), st.integers(1, 8), st.sampled_from([0, 0.3, 0.9]), st.floats(0.01, 0.9))
 def test_one_player_or_the_other_wins(gap, rounds, dependence, invalid):
     ours, theirs = truth.tournament_chance(
-        np.array([gap, -gap]), Rules(rounds, dependence, invalid)
+        np.array([gap, -gap]), Rules(rounds=rounds, dependence=dependence, invalid=invalid)
     )
     assert ours + theirs == pytest.approx(1) and ours > 0.5 - 1e-9
 
@@ -97,7 +99,7 @@ def test_matching_finds_the_strengths_behind_given_ratings():
 
 def test_a_climb_needs_three_wins_with_the_last():
     opponents = np.array([-200.0, 100.0, -300.0])
-    heights = ladder.climb(0, opponents, 20_000, Rules(7), np.random.default_rng(0))
+    heights = ladder.climb(0, opponents, 20_000, Rules(rounds=7), np.random.default_rng(0))
     chance = 1 / (1 + 10 ** (opponents / 400))
     for rung, reach in enumerate(np.cumprod(chance * stats.binom.sf(1, 6, chance))):
         assert_share(heights > rung, reach)
@@ -115,7 +117,7 @@ def test_skills_follow_the_players_not_the_seats(model):
     pytest.importorskip("openskill")
     elo, rng = np.array([0.0, 1200, 400, 800]), np.random.default_rng(0)
     seats = multiplayer.tables(4, 3, 150, rng)
-    found = multiplayer.skills(4, seats, play(elo[seats], Rules(1), rng)[:, 0], model)
+    found = multiplayer.skills(4, seats, play(elo[seats], Rules(rounds=1), rng)[:, 0], model)
     assert np.argsort(found.mu).tolist() == [0, 2, 3, 1]
     assert ((found.chance > 0.5) == (elo[:, None] > elo)).all()
 

@@ -22,6 +22,7 @@ class Board:
     players: pd.DataFrame  # a row for each, best first
     stability: dict[str, dict[str, float] | None]  # by bootstrap; None where it was not run
     rank_shares: Floats | None  # [player, rank] in the non-parametric bootstrap, best player first
+    ratings: Ratings  # in the order of the games' players
     games: int
     settled: bool  # whether the leader's margin over every rival is clear of 0 at 95%
     warnings: list[str]
@@ -76,7 +77,7 @@ def rate_board(
             players["first_share"] = shares[:, 0]
 
     settled = bool(np.delete(ratings.ahead()[order[0]], order[0]).all())
-    return Board(players, stability, shares, len(games.left), settled, warnings)
+    return Board(players, stability, shares, ratings, len(games.left), settled, warnings)
 
 
 def _standings(games: Games, ratings: Ratings, order: Ints) -> pd.DataFrame:

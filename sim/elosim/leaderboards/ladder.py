@@ -4,11 +4,11 @@ import numpy as np
 
 from elosim.arrays import Floats, Ints
 from elosim.leaderboards.tournaments import Rules, play, round_winners
+from elosim.leaderboards.truth import PUBLISHED_L2
 from elosim.rating.solver import fit, win_chance
 
 ROUNDS = 7
 WINS_NEEDED = 3  # and the last round must be one of them
-PUBLISHED_L2 = 0.01
 
 
 def rungs(elo: Floats, games_per_pair: int, rng: np.random.Generator) -> Floats:

@@ -5,6 +5,14 @@ import numpy as np
 from elosim.arrays import Floats, Ints
 from elosim.leaderboards.ratings import SAME_ELO
 
+MEASURES = {
+    "kendall": "Kendall",
+    "spearman": "Spearman",
+    "footrule": "Footrule",
+    "same_leader": "Same leader",
+    "pairs_in_order": "Pairs in order",
+}
+
 
 def ranks(elo: Floats, rng: np.random.Generator) -> Ints:
     """[..., player] From 0 for the best. Ties are broken at random, so that no name is favoured."""

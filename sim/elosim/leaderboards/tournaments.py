@@ -1,32 +1,25 @@
 """Simulated tournaments of several rounds, for any number of seats at a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from pydantic import Field
 
 from elosim import limits
 from elosim.arrays import Floats, Ints
-from elosim.errors import InputError
 from elosim.leaderboards.games import Games
 from elosim.rating.solver import ELO_PER_LOGIT
+from elosim.settings import Settings
 
 GUMBEL_SD = np.pi / np.sqrt(6)
 MOST_SUBMISSIONS = 20_000_000
 
 
-@dataclass(frozen=True)
-class Rules:
-    rounds: int = 15
-    dependence: float = 0.0  # correlation between the results of any two valid rounds
-    invalid: float = 0.0  # chance that a submission is invalid, and so loses to every valid one
+class Rules(Settings):
+    rounds: int = Field(15, ge=1, le=200)
+    dependence: float = Field(0.0, ge=0, lt=1)  # correlation between any two valid rounds
+    invalid: float = Field(0.0, ge=0, lt=1)  # chance of a submission that loses to all valid ones
     normal_noise: bool = False  # Thurstone's model in place of Bradley and Terry's
-
-    def __post_init__(self) -> None:
-        limits.whole_number(self.rounds, "the number of rounds", 1, 1_000)
-        for name, share in (("dependence", self.dependence), ("invalid", self.invalid)):
-            if not 0 <= share < 1:
-                raise InputError(f"{name} must be at least 0 and less than 1, not {share}")
 
 
 def round_robin(players: int, arenas: int, repeats: int) -> tuple[Ints, Ints]:

@@ -11,6 +11,7 @@ from elosim.leaderboards.tournaments import Rules
 
 # CodeClash's pooled board (Yang et al.): 8 models, 10 tournaments a pair in each of 6 arenas.
 PUBLISHED = (1385.0, 1366.0, 1343.0, 1224.0, 1199.0, 1124.0, 1006.0, 952.0)
+PUBLISHED_L2 = 0.01
 
 Chance = Callable[[Floats], Floats]  # the expected score of a player so many Elo ahead
 

@@ -6,6 +6,7 @@ import pandas as pd
 
 from elosim.errors import listed
 from elosim.leaderboards.board import Board
+from elosim.leaderboards.stability import MEASURES
 from elosim.reports.document import (
     Block,
     Document,
@@ -19,14 +20,6 @@ from elosim.reports.document import (
     number,
     with_error,
 )
-
-MEASURES = {
-    "kendall": "Kendall",
-    "spearman": "Spearman",
-    "footrule": "Footrule",
-    "same_leader": "Same leader",
-    "pairs_in_order": "Pairs in order",
-}
 
 
 def leaderboard_document(

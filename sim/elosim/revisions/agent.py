@@ -7,10 +7,11 @@ rescues an unsound one. Within a sound one, a revision may mend a wrong answer o
 from dataclasses import dataclass
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 from scipy.special import expit, ndtri
 
 from elosim.arrays import Floats, Ints
+from elosim.settings import Settings
 
 BINS = 5
 RIGHT = 0  # the right answer's number; wrong ones count from 1, the commonest first
@@ -18,17 +19,15 @@ ANSWERS = 17
 SHARPNESS = 3.0  # log odds of the verifier per unit of its score
 
 
-class Reviser(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    ease: float = Field(-0.5, description="Mean log odds that an approach is sound.")
-    spread: float = Field(3.0, ge=0, description="Their standard deviation over questions.")
-    first: float = Field(0.3, ge=0, le=1, description="Chance that a sound chain starts right.")
-    mend: float = Field(0.45, ge=0, le=1, description="Chance that a revision mends a sound one.")
-    spoil: float = Field(0.38, ge=0, le=1, description="Chance that one spoils a right answer.")
-    stubborn: float = Field(0.3, ge=0, le=1, description="Chance of repeating a wrong answer.")
-    noise: float = Field(0.7, ge=0, description="Verifier noise; being right adds 1 to its score.")
-    bias: float = Field(0.4, ge=0, description="Spread of its lasting liking for each answer.")
+class Reviser(Settings):
+    ease: float = -0.5  # mean log odds that an approach is sound
+    spread: float = Field(3.0, ge=0)  # their standard deviation over questions
+    first: float = Field(0.3, ge=0, le=1)  # chance that a sound chain starts right
+    mend: float = Field(0.45, ge=0, le=1)  # that a revision in a sound chain mends a wrong answer
+    spoil: float = Field(0.38, ge=0, le=1)  # that a revision spoils a right one
+    stubborn: float = Field(0.3, ge=0, le=1)  # that an unmended answer is repeated on purpose
+    noise: float = Field(0.7, ge=0)  # of the verifier, for which being right is worth 1
+    bias: float = Field(0.4, ge=0)  # spread of its lasting liking for each answer
 
 
 @dataclass(frozen=True)
