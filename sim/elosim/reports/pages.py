@@ -1,11 +1,12 @@
 """A document as HTML and as Markdown, and the folder that holds both."""
 
 import base64
+import html
 import os
 import platform
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -36,8 +37,12 @@ def write_report(document: Document, out: Path, command: str, seed: int | None) 
             _write_files(document, blocks, draft)
             # The pages go last, so that they never point at a figure that is not there yet.
             files = sorted(draft.rglob("*.*"), key=lambda file: (file.stem == "report", file))
-            for file in files:
-                target = out / file.relative_to(draft)
+            targets = [out / file.relative_to(draft) for file in files]
+            for target in targets:
+                if target.is_dir() or target.parent.is_file():
+                    blocker = target if target.is_dir() else target.parent
+                    raise InputError(f"{out}: cannot write the report: {blocker} is in the way")
+            for file, target in zip(files, targets, strict=True):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 os.replace(file, target)  # noqa: PTH105
     except OSError as error:
@@ -58,19 +63,25 @@ def _write_files(document: Document, blocks: Sequence[Block], folder: Path) -> N
     stems: dict[int, str] = {}
     for i, block in enumerate(blocks):
         if isinstance(block, Picture):
-            stem = file_stem(block.name)
-            stems[i] = f"{stem}-{i}" if stem in stems.values() else stem
+            stems[i] = _unused(block.name, stems.values())
             figure = block.draw()
             images[i] = render(figure, "png")
             (folder / "figures" / f"{stems[i]}.png").write_bytes(images[i])
             (folder / "figures" / f"{stems[i]}.svg").write_bytes(render(figure, "svg"))
     for name, frame in document.tables.items():
-        write_csv(frame, folder / f"{file_stem(name)}.csv")
+        taken = [file.stem for file in folder.glob("*.csv")]
+        write_csv(frame, folder / f"{_unused(name, taken)}.csv")
     parts = [f"# {markdown(document.title)}"]
     parts += [_markdown(block, stems.get(i, "")) for i, block in enumerate(blocks)]
     (folder / "report.md").write_text("\n\n".join(filter(None, parts)) + "\n", encoding="utf-8")
     page = _html(document.title, blocks, images, whole=True)
     (folder / "report.html").write_text(page, encoding="utf-8")
+
+
+def _unused(name: str, taken: Collection[str]) -> str:
+    stem = file_stem(name)
+    numbered = (f"{stem}-{i}" for i in range(2, len(taken) + 2))
+    return next(choice for choice in (stem, *numbered) if choice not in taken)
 
 
 def _provenance(command: str, seed: int | None) -> list[Block]:
@@ -89,6 +100,7 @@ def _html(title: str, blocks: Sequence[Block], images: Mapping[int, bytes], *, w
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
+        finalize=lambda value: "\n".join(map(printable, str(value).split("\n"))),
     )
     return environment.get_template("page.html.j2").render(
         title=title,
@@ -115,5 +127,8 @@ def _markdown(block: Block, stem: str) -> str:
         case Table(header, rows, caption, folded):
             lines = [f"| {' | '.join(map(markdown, row))} |" for row in (header, *rows)]
             lines.insert(1, "|" + "---|" * len(header))
-            text = "\n\n".join(filter(None, (markdown(caption), "\n".join(lines))))
-            return f"<details><summary>Table</summary>\n\n{text}\n\n</details>" if folded else text
+            grid = "\n".join(lines)
+            if folded:
+                summary = html.escape(printable(caption or "Table"), quote=False)
+                return f"<details><summary>{summary}</summary>\n\n{grid}\n\n</details>"
+            return "\n\n".join(filter(None, (markdown(caption), grid)))

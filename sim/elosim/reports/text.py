@@ -10,7 +10,7 @@ import pandas as pd
 from elosim.errors import InputError, printable
 
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|$~&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
-_LIST_MARKER = re.compile(r"^(\s*\d*)([-+=]|[.)](?=\s))")
+_LIST_MARKER = re.compile(r"^(\s*\d*)([-+=]|[.)](?=\s|$))")
 
 
 def markdown(text: str) -> str:
@@ -44,6 +44,7 @@ def replace_csv(parts: Iterable[pd.DataFrame], path: Path) -> None:
 
 
 def _cell(value: object) -> object:
-    if isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")):
-        return "'" + value
-    return value
+    if not isinstance(value, str):
+        return value
+    text = re.sub(r"\r(?!\n)", "\n", value)  # csv may leave a lone CR unquoted, ending the row
+    return "'" + text if text.lstrip(" \r\n").startswith(("=", "+", "-", "@", "\t")) else text
