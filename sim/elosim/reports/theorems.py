@@ -1,7 +1,7 @@
 """The report of `check`."""
 
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -21,6 +21,9 @@ from elosim.reports.document import (
 from elosim.theorems.experiments import Theorem
 from elosim.theorems.suite import Findings
 from elosim.theorems.verdicts import BATCHES, CONFIDENCE, PROBABILITY_MARGIN, RELATIVE_MARGIN
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _DIGITS = {"probability": 4, "slope": 1, "excess": 5}
 
@@ -61,7 +64,7 @@ def _tally(checks: pd.DataFrame, wrong: pd.DataFrame) -> str:
     parts = []
     for kind, verb in (("claim", "hold"), ("control", "fail")):
         total, missed = (int((frame["kind"] == kind).sum()) for frame in (checks, wrong))
-        parts.append(f"{total - missed} of {counted(total, kind)} {verb}")
+        parts.append(f"{total - missed} of {total} {kind}s {verb}")
     return " and ".join(parts)
 
 
@@ -83,7 +86,7 @@ def _section(theorem: Theorem, findings: Findings) -> list[Block]:
             f"theorem-{theorem.number}",
             partial(_figure, theorem, findings),
             "Above: simulation (markers) over exact theory (lines). Below: their difference, with "
-            "the intervals that the verdicts use. The grey band is the margin of a probability.",
+            "the intervals that the verdicts use. A grey band is the margin of a probability.",
         ),
         _table(claims, f"The {counted(len(claims), 'claim')}", folded=True),
         Heading("When an assumption breaks", 3),
@@ -96,7 +99,7 @@ def _section(theorem: Theorem, findings: Findings) -> list[Block]:
     ]
 
 
-def _figure(theorem: Theorem, findings: Findings) -> Any:
+def _figure(theorem: Theorem, findings: Findings) -> "Figure":
     from elosim.reports.theorem_figures import theorem_figure  # the terminal needs no matplotlib
 
     return theorem_figure(theorem, findings)
@@ -122,17 +125,18 @@ def _table(checks: pd.DataFrame, caption: str, *, folded: bool = False) -> Table
 
 def _method(findings: Findings) -> list[str]:
     return [
-        "Simulated sessions are written as a trajectory table and rated by the code that rates real "
-        "logs, with the paper's games and pseudo-games. A measured probability is read from the "
-        "fitted Elo gap of two players. Expected values come from closed forms and quadrature, "
+        "Simulated sessions are written as a trajectory table and rated by the code that rates "
+        "real logs, with the paper's games and pseudo-games. A measured probability is read from "
+        "the fitted Elo gap of two players. Expected values come from closed forms and quadrature, "
         "which share no code with the agents or the ratings.",
-        f"A measured value is the mean of {BATCHES} independent batches, ± its Monte Carlo standard "
-        f"error. Its interval reaches {findings.reach:.2f} standard errors either way, so that all "
-        f"{len(findings.checks)} intervals together have {CONFIDENCE:.0%} confidence (Student's t, "
-        "with Bonferroni's allowance). A check holds if its whole interval is within the margin of "
+        f"A measured value is the mean of {BATCHES} independent batches, ± its Monte Carlo "
+        f"standard error. Its interval reaches {findings.reach:.2f} standard errors either way, so "
+        f"that all {len(findings.checks)} intervals together have {CONFIDENCE:.0%} confidence "
+        "(Student's t, with Bonferroni's allowance).",
+        "A check holds if its whole interval is within the margin of "
         "the expected value, fails if the whole interval is beyond it, and is otherwise "
         f"inconclusive. The margin is {PROBABILITY_MARGIN} for a probability, and "
-        f"{RELATIVE_MARGIN:.0%} of a slope or a rate. A check of an exact law draws nothing, so its "
-        "error is 0.",
+        f"{RELATIVE_MARGIN:.0%} of a slope or a rate. A check of an exact law draws nothing, so "
+        "its error is 0.",
         'The theorems are from Liu, Mang et al., "When Agents Slow Down" (arXiv 2609.15309).',
     ]

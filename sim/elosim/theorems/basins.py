@@ -14,7 +14,7 @@ from elosim.theorems.measure import SMALL_TASK, last_against_first, scores_of
 
 C = 10
 DIGITS = (0, 1, 2, 4, 6, 9, 30, 300)
-FAR = (6, 300)  # where the controls are at their limits
+FAR = (3, 300)  # where the controls are at their limits
 SPREAD = 0.25  # of log sigma, where it is random
 BASINS = 3
 WIDE = 5  # a tau at which T = 1e300 is within the margin of the limit
@@ -79,9 +79,10 @@ THEOREM = Theorem(
     gist="A session that is stuck in its first basin gains less and less from more compute, but "
     "the limit of no gain is reached extremely slowly.",
     statement="A session draws a basin (mu, sigma) once, from a continuous distribution, and each "
-    "unit of compute is then a draw from N(mu, sigma^2). A session with c times the compute T beats "
-    "an independent one with a probability that tends to 1/2 as T grows. With sigma fixed and "
-    "mu ~ N(0, tau^2), the excess over 1/2 is about sigma ln c / (2 tau sqrt(2 pi ln T)).",
+    "unit of compute is then a draw from N(mu, sigma^2). A session with c times the compute T "
+    "beats an independent one with a probability that tends to 1/2 as T grows. With sigma fixed "
+    "and mu ~ N(0, tau^2), the excess over 1/2 is about "
+    "sigma ln c / (2 tau sqrt(2 pi ln T)).",
     method=f"Here c = {C} and sigma = 1, or log sigma ~ N(0, {SPREAD}^2) where it is random. The "
     "limit is too slow to see at any real budget. So simulation, which draws the best of T "
     "directly, is compared with the exact law at each T, and then the law with its limit and rate.",
@@ -94,16 +95,18 @@ THEOREM = Theorem(
         "score, so the advantage never fades.",
     ),
     plots={
-        "law": Plot("Gaussian basins", "Compute, T", "Chance that 10T beats T", "digits", 0.5),
+        "law": Plot(
+            "Gaussian basins", "Compute, T", "Chance that 10T beats T", "digits", lambda _: 0.5
+        ),
         "broken": Plot(
-            "Broken assumptions", "Compute, T", "Chance that 10T beats T", "digits", 0.5
+            "Broken assumptions", "Compute, T", "Chance that 10T beats T", "digits", lambda _: 0.5
         ),
     },
     experiments=(
         _gaussian("tau = 0.5", DIGITS, 2000, tau=0.5),
         _gaussian("tau = 1", DIGITS, 2000),
         _gaussian("tau = 1, random sigma", (0, 2, 6, 30, 300), 2000, spread=SPREAD),
-        _gaussian("tau = 1, five sessions a task", (2, 30), 2500, per_task=SMALL_TASK),
+        _gaussian("tau = 1, 5 sessions a task", (2, 30), 2500, per_task=SMALL_TASK),
         _limit("Exact law, tau = 1", _exact, 1e6),
         _limit(
             f"Wide basins, tau = {WIDE}",

@@ -76,7 +76,7 @@ class Plot:
     x: str
     y: str
     scale: Literal["log", "digits"] = "log"  # digits: x is already a power of ten
-    level: float | None = None  # a value of y to mark
+    reference: Callable[[float], float] | None = None  # drawn as a dashed line
 
 
 @dataclass(frozen=True)

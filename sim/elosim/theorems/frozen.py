@@ -16,7 +16,8 @@ from elosim.theorems.measure import SMALL_TASK, duel, last_against_first, scores
 
 INFLECTION, EARLY, LATE, STEEP = 1e7, 800, 150, 600
 Q = 0.7  # the chance that a continuation of the one chosen state fails to improve on it
-MANY = 1e6  # continuations, too many to draw one by one
+LITERAL = 20  # the most continuations of the race that are drawn one by one
+FAR = 1e6  # continuations, enough to be within the margin of the limit
 
 _slowing = Diminishing(inflection=INFLECTION, early=EARLY, late=LATE)
 _sticky = Sticky(cost=INFLECTION / 100)
@@ -29,8 +30,8 @@ def _continuations(frozen: Frozen, n: float, rng: np.random.Generator) -> Floats
 
 
 def _best_continuation(frozen: Frozen, n: float, rng: np.random.Generator) -> Floats:
-    """[branch] The best of n continuations; of MANY, drawn as one maximum."""
-    if n < MANY:
+    """[branch] The best of n continuations; of many, drawn as one maximum."""
+    if n <= LITERAL:
         return np.asarray(_continuations(frozen, n, rng).max(axis=1))
     if isinstance(frozen.agent, Sticky):  # its attempts do not depend on what came before
         return frozen.advance((1 + n) * frozen.budget, rng).best
@@ -47,7 +48,7 @@ def _against_continued(agent: Branching, states: int, n: float, rng: np.random.G
 
 
 def _from_one_state(branches: int, n: float, rng: np.random.Generator) -> Floats:
-    """[branch, continuation] From the state whose best score a continuation misses with chance Q."""
+    """[branch, continuation] From one state, which a continuation improves with chance 1 - Q."""
     level = _slowing.elo(np.array([INFLECTION]))[0] * math.log(10) / 400
     best = level + math.log(2 ** (LATE / 400) - 1) - math.log(-math.log(Q))
     frozen = replace(_slowing.freeze(branches, INFLECTION, rng), results=np.full(branches, best))
@@ -70,7 +71,7 @@ def _race(
     return Values(
         label,
         _racing,
-        (3, 20, MANY),
+        (3, LITERAL, 1000, FAR),
         partial(laws.frozen_against_continued, slope=slope),
         partial(_against_continued, agent, states),
         "race",
@@ -89,13 +90,14 @@ THEOREM = Theorem(
     "provided that both fit on one Elo scale.",
     statement="Freeze an agent and its best score at the inflection point, and draw independent "
     "continuations of equal cost, each failing to improve with probability q < 1. A branch of n "
-    "scores n / (n + m) + q^(n + m) (1/2 - n / (n + m)) against a branch of m, so branches approach "
-    "400 Elo per decade. If the continued session's slope stays below 400, and both fit on one "
-    "Bradley-Terry scale, the frozen branch's expected score against it tends to 1.",
-    method=f"The agent gains {EARLY} Elo per decade up to 10M tokens and {LATE} after. It is frozen "
-    "there, and each continuation costs 10M. Branches are compared from one state. In the race "
-    "against carrying on, each frozen state is a task with five sessions a side. Continuations are "
-    "drawn one by one, except that the best of a million is drawn as one maximum.",
+    "scores n / (n + m) + q^(n + m) (1/2 - n / (n + m)) against a branch of m, so branches "
+    "approach 400 Elo per decade. If the continued session's slope stays below 400, and both "
+    "fit on one Bradley-Terry scale, the frozen branch's expected score against it tends to 1.",
+    method=f"The agent gains {EARLY} Elo per decade up to 10M tokens and {LATE} after. It is "
+    "frozen there, and each continuation costs 10M. Branches are compared from one state, where "
+    "the dashed line is n / (n + 1). In the race against carrying on, each frozen state is a task "
+    "with five sessions a side. Continuations are drawn one by one, except in a race of more than "
+    f"{LITERAL}, where their best is drawn as one maximum.",
     breaks=(
         f"A session that keeps a slope above 400 (here {STEEP}) pulls away, and the frozen "
         "branch's score tends to 0.",
@@ -105,10 +107,16 @@ THEOREM = Theorem(
     ),
     plots={
         "branches": Plot(
-            "Branches of one state", "Continuations", "Score against one continuation"
+            "Branches of one state",
+            "Continuations",
+            "Score against one continuation",
+            reference=partial(laws.best_of, m=1),
         ),
         "race": Plot(
-            "Frozen against continued", "Continuations", "Score of the frozen branch", level=0.5
+            "Frozen against continued",
+            "Continuations",
+            "Score of the frozen branch",
+            reference=lambda _: 0.5,
         ),
     },
     experiments=(
@@ -134,7 +142,7 @@ THEOREM = Theorem(
         Values(
             f"Slope {LATE}, the limit",
             _racing,
-            (MANY,),
+            (FAR,),
             lambda n: 1,
             partial(_against_continued, _slowing, 200),
         ),

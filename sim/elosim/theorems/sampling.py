@@ -61,7 +61,7 @@ THEOREM = Theorem(
         _slope("Normal", "norm", 4000),
         _slope("Uniform", "uniform", 4000),
         _slope("Cauchy", "cauchy", 4000),
-        _slope("Exponential, five sessions a task", "expon", 5500, SMALL_TASK),
+        _slope("Exponential, 5 sessions a task", "expon", 5500, SMALL_TASK),
         Values(
             "Normal",
             lambda n: f"best of {n:g} against best of 2",

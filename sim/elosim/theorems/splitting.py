@@ -100,10 +100,10 @@ THEOREM = Theorem(
     statement="If sessions are independent and their scores continuous, the best of K sessions at "
     "the inflection point beats one with probability K / (K + 1). That is 400 log10 K Elo, on each "
     "task and pooled.",
-    method="Sessions run to 10M tokens, the inflection point of the agent with diminishing returns. "
-    "The theorem holds at any other budget too, so it cannot say which K is best. One check shows "
-    "this: an agent with a late burst has its inflection point at 50M, and ten sessions beat the "
-    "two that round(100M / 50M) asks for.",
+    method="Sessions run to 10M tokens, the inflection point of the agent with diminishing "
+    "returns. The theorem holds at any other budget too, so it cannot say which K is best. One "
+    "check shows this: an agent with a late burst has its inflection point at 50M, and ten "
+    "sessions beat the two that round(100M / 50M) asks for.",
     breaks=(
         "Sessions that share a basin share its luck, so K of them are worth only one session of K "
         "times the length.",
@@ -116,7 +116,7 @@ THEOREM = Theorem(
     },
     experiments=(
         _gain("One large task", _slowing, 6500),
-        _gain("Five splits a task", _slowing, 8000, SMALL_TASK),
+        _gain("Tasks of 5 splits", _slowing, 8000, SMALL_TASK),
         _against_one("Independent", _independent([_slowing]), (2, 4, 10)),
         _against_one("A task with sticky basins", _independent([_sticky])),
         _against_one("A task with uniform draws", _independent([_uniform])),
