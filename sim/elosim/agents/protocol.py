@@ -25,6 +25,8 @@ class Agent(Protocol):
         the work since the step before, or -inf for none. NaN means that the session has ended.
         """
 
+    def __hash__(self) -> int: ...
+
 
 class Branching(Settings):
     """An agent whose sessions can be frozen, and continued more than once."""

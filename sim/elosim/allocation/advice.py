@@ -11,6 +11,8 @@ from elosim.errors import InputError
 from elosim.inflection.estimate import Inflection
 from elosim.trajectories.panel import REACH
 
+MANY = 6
+
 
 @dataclass(frozen=True)
 class Spending:
@@ -58,6 +60,13 @@ class Advice:
     extrapolated: bool  # whether one session of the whole budget would outlast the data
     may_be_more: bool = False  # whether sessions shorter than the first checkpoint may be better
     worth: Worth | None = None  # None from a rule that does not value splits
+
+    @property
+    def unclear(self) -> bool:
+        """Whether one session is plausible, and yet so are many, or all that were weighed."""
+        if self.worth is None or self.plausible[0] > 1 or len(self.plausible) == 1:
+            return False
+        return self.plausible[-1] >= min(MANY, self.worth.sessions[-1].item())
 
 
 def paper_advice(inflection: Inflection, budgets: Floats, spending: Spending) -> Advice | None:

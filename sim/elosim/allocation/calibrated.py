@@ -17,7 +17,7 @@ def least_regret(evidence: Evidence, spending: Spending) -> Advice | None:
     """None if even one session would end before the first checkpoint."""
     first, last = evidence.panel.checkpoints[[0, -1]]
     allowed = spending.max_sessions or limits.SPLIT_SESSIONS
-    measured = int(spending.budget / (REACH * first + spending.startup_cost))
+    measured = int(spending.budget / (first + spending.startup_cost) * (1 + 1e-9))
     if measured < 1:
         return None
     sessions = _candidates(min(allowed, measured))

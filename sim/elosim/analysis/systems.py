@@ -1,14 +1,15 @@
 """Each system's curve, inflection point and advice. Studies and `analyze` both call this."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
 from elosim.allocation.advice import Advice, Spending, paper_advice
 from elosim.allocation.calibrated import least_regret
 from elosim.inflection.calibrated import bounded
-from elosim.inflection.estimate import Inflection
-from elosim.inflection.paper import last_peak
+from elosim.inflection.estimate import Estimator, Inflection
+from elosim.inflection.paper import last_peak, slope_rule
 from elosim.rating.belief import Evidence
 from elosim.rating.curve import Curve
 from elosim.rating.options import Pipeline
@@ -16,12 +17,17 @@ from elosim.rating.pipeline import rate_curves
 from elosim.trajectories.grid import without_slivers
 from elosim.trajectories.panel import Panel
 
+Rule = Literal["last_peak", "slope_rule"]
+RULES: dict[Rule, Estimator] = {"last_peak": last_peak, "slope_rule": slope_rule}
+
 
 @dataclass(frozen=True)
 class SystemAnalysis:
     curve: Curve
     inflection: Inflection
     advice: Advice | None  # None where the data give no ground for any
+    spending: Spending
+    by_rule: dict[Rule, Inflection] = field(default_factory=dict)  # in the paper's method
 
 
 def analyze_panel(
@@ -30,14 +36,18 @@ def analyze_panel(
     return [conclude(curve, pipeline, spending) for curve in rate_curves(panel, pipeline, rng)]
 
 
-def conclude(curve: Curve, pipeline: Pipeline, spending: Spending) -> SystemAnalysis:
+def conclude(
+    curve: Curve, pipeline: Pipeline, spending: Spending, rule: Rule | None = None
+) -> SystemAnalysis:
     """What the pipeline's method reads from a curve that it rated."""
-    nothing = SystemAnalysis(curve, Inflection("undetermined"), None)
+    nothing = SystemAnalysis(curve, Inflection("undetermined"), None, spending)
     if not readable(curve):
         return nothing
     if pipeline.method == "paper":
-        inflection = last_peak(curve)
-        return SystemAnalysis(curve, inflection, paper_advice(inflection, curve.budgets, spending))
+        by_rule = {name: read(curve) for name, read in RULES.items()}
+        inflection = by_rule[rule or "last_peak"]
+        advice = paper_advice(inflection, curve.budgets, spending)
+        return SystemAnalysis(curve, inflection, advice, spending, by_rule)
 
     # The 400 line is about a system's games against itself, whichever curve is shown.
     own = curve.alone if pipeline.mode == "joint" else curve
@@ -48,7 +58,7 @@ def conclude(curve: Curve, pipeline: Pipeline, spending: Spending) -> SystemAnal
     if len(without_slivers(panel.checkpoints)) < 2:
         return nothing
     evidence = Evidence(panel)
-    return SystemAnalysis(curve, bounded(own, evidence), least_regret(evidence, spending))
+    return SystemAnalysis(curve, bounded(own, evidence), least_regret(evidence, spending), spending)
 
 
 def readable(curve: Curve) -> bool:

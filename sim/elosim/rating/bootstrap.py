@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from elosim.arrays import Floats
 from elosim.rating.curve import ANCHOR_ELO, Curve, slope_weights, slopes
 from elosim.rating.games import Tournament
 from elosim.rating.options import Pipeline
-from elosim.rating.resampling import bootstrap_weights, cells, percentiles, refit
+from elosim.rating.resampling import bootstrap_weights, cells, percentiles, refit, unless_flat
 from elosim.rating.solver import Refitter
 
 PSEUDO_GAMES = 0.5  # a quarter of a win each way, the reading that reproduces Figure E.1
@@ -34,8 +33,8 @@ def bootstrap_curves(
     curves = []
     for players, own in tournament.systems():
         weights = slope_weights(own.checkpoints, pipeline.slope_window)
-        band = _unless_flat(percentiles(pinned[:, players]))
-        slope_band = _unless_flat(percentiles(slopes(resamples[:, players], weights)))
+        band = unless_flat(percentiles(pinned[:, players]))
+        slope_band = unless_flat(percentiles(slopes(resamples[:, players], weights)))
         if np.bincount(own.task).max() < 2:
             band[:] = slope_band[:] = np.nan
         if not np.isnan(band).all():
@@ -55,8 +54,3 @@ def bootstrap_curves(
             )
         )
     return curves
-
-
-def _unless_flat(band: Floats) -> Floats:
-    """Resamples that all agree show that there was nothing to resample, not certainty."""
-    return np.where(band[1] - band[0] > 0.01, band, np.nan)

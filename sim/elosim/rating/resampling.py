@@ -65,3 +65,8 @@ def percentiles(resamples: Floats, level: float = 0.95) -> Floats:
     below, columns = position.astype(np.int64), np.arange(len(ordered))
     low, high = ordered[columns, below], ordered[columns, np.minimum(below + 1, top)]
     return np.asarray(low + (position - below) * (high - low))
+
+
+def unless_flat(band: Floats) -> Floats:
+    """Resamples that all agree show that there was nothing to resample, not certainty."""
+    return np.where(band[1] - band[0] > 0.01, band, np.nan)

@@ -24,8 +24,13 @@ class Standings:
 
     def below(self, ranks: Ints, task: Ints, column: Ints, tied: Floats | float) -> Floats:
         """How many rank lower, plus the share `tied` of those that rank the same."""
+        lower, same = self.counts(ranks, task, column)
+        return np.asarray(lower + tied * same)
+
+    def counts(self, ranks: Ints, task: Ints, column: Ints) -> tuple[Ints, Ints]:
+        """How many rank lower, and how many the same."""
         group = task * self._columns + column
         keys = group * self._span + ranks
         lower = np.searchsorted(self._keys, keys)
         same = np.searchsorted(self._keys, keys, side="right") - lower
-        return np.asarray(lower - self._starts[group] + tied * same)
+        return lower - self._starts[group], same

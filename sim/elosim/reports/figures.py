@@ -70,8 +70,9 @@ def panels(
 
 def budget_axis(axes: Axes, title: str = "Budget", which: Literal["x", "y"] = "x") -> None:
     """Make an axis logarithmic, with ticks such as 1M and 10M. Call it after plotting."""
-    (axes.set_xscale if which == "x" else axes.set_yscale)("log")
     axis = axes.xaxis if which == "x" else axes.yaxis
+    if axis.get_scale() != "log":
+        (axes.set_xscale if which == "x" else axes.set_yscale)("log")
     low, high = axis.get_view_interval()
     decades = np.log10(high / low)
     within = (1.0,) if decades > 2 else (1.0, 3.0) if decades > 1.5 else (1.0, 2.0, 5.0)

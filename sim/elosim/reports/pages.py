@@ -66,6 +66,7 @@ def _write_files(document: Document, blocks: Sequence[Block], folder: Path) -> N
             stems[i] = _unused(block.name, stems.values())
             figure = block.draw()
             images[i] = render(figure, "png")
+            figure.set_layout_engine("none")  # it is laid out, which is the slow part
             (folder / "figures" / f"{stems[i]}.png").write_bytes(images[i])
             (folder / "figures" / f"{stems[i]}.svg").write_bytes(render(figure, "svg"))
     for name, frame in document.tables.items():

@@ -63,8 +63,7 @@ def study_document(
                 "The conditions in nested order. The steps below show each factor's level.",
             ),
         ]
-    for measure in shown:
-        body += _breakdowns(summary, measure, folded=measure is not main)
+    body += _breakdowns(summary, main, folded=False)
     if summary.intervals:
         caption = (
             f"{study.kind.zipped}: 95% intervals, less the truth, with the furthest off at the "
@@ -78,6 +77,8 @@ def study_document(
             Heading("Effect of each factor"),
             Table(["Factor", "Level", "Effect"], rows, caption),
         ]
+    if details := [b for m in shown[1:] for b in _breakdowns(summary, m, folded=True)]:
+        body += [Heading("The other measures"), *details]
     tables = {"summary": summary.table(), "timings": summary.table(timings=True)}
     return Document(study.header.title, top, body, tables)
 

@@ -42,9 +42,9 @@ def entries(section: Section, given: Any, folder: Path, *, one_factor: bool) -> 
         labels = _by_choice(section.chooser, drafts, one_factor)
     result = [Entry(draft.level, own) for draft, own in zip(drafts, labels, strict=True)]
     identities = [repr((e.level.content, e.level.code)) for e in result], list(map(repr, labels))
-    for values in identities:
+    for identity in identities:
         seen = set()
-        for entry, value in zip(result, values, strict=True):
+        for entry, value in zip(result, identity, strict=True):
             if value in seen:
                 label = ", ".join(f"{k} {v}" for k, v in entry.labels.items() if v) or "an entry"
                 raise InputError(f"{section.key}: {label} repeats another entry or its name")

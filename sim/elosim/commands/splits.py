@@ -1,0 +1,115 @@
+"""`elosim splits`: the paper's tournament between ways to split a budget."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from elosim import limits
+from elosim.allocation.tournament import SplitRatings, split_tournament
+from elosim.arrays import Seed, generator
+from elosim.budgets import Budget, parse_budgets
+from elosim.commands.result import Origin, Result
+from elosim.errors import InputError
+from elosim.rating.curve import ANCHOR_ELO
+from elosim.rating.resampling import percentiles, unless_flat
+from elosim.readers.logs import ReadOptions, Source, read_logs
+from elosim.reports.document import Document
+from elosim.trajectories.panel import best_so_far
+
+MOST_SPLITS = 300
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Splits(Result):
+    splits: pd.DataFrame  # a row for each system, total budget and number of sessions
+    _dealt: bool
+
+    def _fields(self) -> dict[str, Any]:
+        return {"splits": self.splits}
+
+    def _document(self) -> Document:
+        from elosim.reports.splits import splits_document
+
+        return splits_document(self.splits, self.warnings, dealt=self._dealt)
+
+
+def splits(
+    source: Source,
+    *,
+    budget: Budget | Iterable[Budget],
+    sessions: str | Iterable[int] = (1, 2, 3, 4, 5, 10),
+    groups: str | None = None,
+    resamples: int = 500,
+    seed: Seed = 0,
+    out: str | Path | None = None,
+    **reading: Unpack[ReadOptions],
+) -> Splits:
+    """Rate each number of `sessions` sharing `budget`, which may be one total or several.
+
+    `groups` names a column that says which sessions belong together. Without it, outcomes are
+    averaged over deals of the sessions into groups. The lowest-rated split stands at 1000.
+    """
+    origin = Origin.of("splits", locals())
+    totals, counts = parse_budgets(budget), _counts(sessions)
+    limits.whole_number(len(totals) * len(counts), "the number of splits", 2, MOST_SPLITS)
+    limits.whole_number(resamples, "the number of resamples", 0, limits.RESAMPLES // 10)
+    stream = generator(seed).integers(2**63)
+    logs = read_logs(source, groups=groups, **reading)
+    total, count = np.repeat(totals, len(counts)), np.tile(counts, len(totals))
+    cuts, cut = np.unique(total / count, return_inverse=True)
+    panel, players = best_so_far(logs.table, cuts), list(zip(count, cut, strict=True))
+    labels = None if logs.groups is None else np.unique(logs.groups, return_inverse=True)[1]
+
+    frames, refusals = [], []
+    for system, name in enumerate(panel.systems):
+        own, rng = panel.system == system, np.random.default_rng(stream)
+        given = None if labels is None else labels[own]
+        try:
+            rated = split_tournament(
+                panel.only(system), players, logs.table.ends[own], given, resamples, rng
+            )
+        except InputError as error:
+            refusals.append(f"{name}: {error}")
+            continue
+        shape = {"system": name, "budget": total, "sessions": count, "session_budget": cuts[cut]}
+        frames.append(pd.DataFrame(shape | _columns(rated, len(counts))))
+    if not frames:
+        raise InputError(refusals[0])
+    table = pd.concat(frames, ignore_index=True)
+    warnings = [*logs.warnings, *(f"Not rated. {refusal}." for refusal in refusals)]
+    if (fewest := table["groups"].min()) < 5:
+        warnings.append(f"A split has only {fewest} groups, so the intervals may be too narrow.")
+    result = Splits(_origin=origin, warnings=warnings, splits=table, _dealt=groups is None)
+    if out is not None:
+        result.save(out)
+    return result
+
+
+def _columns(rated: SplitRatings, each_total: int) -> dict[str, Any]:
+    draws = rated.resamples if len(rated.resamples) else np.full((1, len(rated.elo)), np.nan)
+    splits = np.arange(len(rated.elo))
+    columns: dict[str, Any] = {}
+    for names, base, level in (
+        (("elo", "low", "high"), np.full(len(splits), rated.elo.argmin()), ANCHOR_ELO),
+        (("gain", "gain_low", "gain_high"), splits - splits % each_total, 0.0),
+    ):
+        band = unless_flat(percentiles(draws - draws[:, base]))
+        band[:, splits == base] = np.nan if np.isnan(band).all() else 0
+        columns |= zip(names, level + np.vstack([rated.elo - rated.elo[base], band]), strict=True)
+    by_total = draws.reshape(len(draws), -1, each_total)
+    best = by_total >= by_total.max(axis=2, keepdims=True) - 0.01
+    with np.errstate(invalid="ignore"):
+        share = (best / best.sum(axis=2, keepdims=True)).mean(axis=0).ravel()
+    return columns | {"best_share": share, "groups": rated.groups}
+
+
+def _counts(sessions: str | Iterable[int]) -> list[int]:
+    given: Iterable[object] = sessions if isinstance(sessions, Iterable) else [sessions]
+    if isinstance(sessions, str):
+        parts = filter(None, map(str.strip, sessions.split(",")))
+        given = [int(part) if part.isdecimal() else part for part in parts]
+    return sorted({limits.whole_number(n, "sessions", 1, limits.SPLIT_SESSIONS) for n in given})
