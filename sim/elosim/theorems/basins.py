@@ -96,10 +96,14 @@ THEOREM = Theorem(
     ),
     plots={
         "law": Plot(
-            "Gaussian basins", "Compute, T", "Chance that 10T beats T", "digits", lambda _: 0.5
+            "Gaussian basins", "Compute, T", "Win chance with ten times T", "digits", lambda _: 0.5
         ),
         "broken": Plot(
-            "Broken assumptions", "Compute, T", "Chance that 10T beats T", "digits", lambda _: 0.5
+            "Broken assumptions",
+            "Compute, T",
+            "Win chance with ten times T",
+            "digits",
+            lambda _: 0.5,
         ),
     },
     experiments=(

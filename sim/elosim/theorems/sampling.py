@@ -55,7 +55,7 @@ THEOREM = Theorem(
     ),
     plots={
         "curve": Plot("Any distribution", "Draws", "Elo over one draw"),
-        "broken": Plot("Broken assumptions", "Draws, m", "Chance that 10m draws beat m"),
+        "broken": Plot("Broken assumptions", "Draws", "Win chance with ten times as many"),
     },
     experiments=(
         _slope("Normal", "norm", 4000),
