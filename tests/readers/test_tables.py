@@ -185,3 +185,20 @@ def test_doubts_are_settled_by_an_option_or_warned_of(write, rows):
 def test_unquoted_tab_separated_text_may_start_with_a_quote(write, rows):
     path = write('session\tbudget\tscore\tnote\ns\t1\t2\t"warm" start\ns\t2\t1\t5" more\n')
     assert [row[3:] for row in rows(path)] == [(1, 2), (2, 1)]
+
+
+@given(
+    st.lists(
+        st.lists(st.text("a1 #\\'\u2028\x0c", max_size=3), min_size=2, max_size=2), min_size=1
+    ),
+    st.sampled_from(",\t;"),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+)
+def test_the_fast_parser_agrees_with_the_careful_one(tmp_path_factory, lines, separator, ending):
+    path, found = tmp_path_factory.getbasetemp() / "twin.csv", []
+    for last in (["x", "y"], ['"x"', "y"]):  # a quote sends its chunk to the careful one
+        text = ending.join(map(separator.join, [["left", "right"], *lines, last]))
+        path.write_bytes(text.encode())
+        table = read_table(path, ["left", "right"])
+        found.append([(n, *(c[i] for c in table.names.values())) for i, n in enumerate(table.rows)])
+    assert found[0] == found[1]

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from itertools import filterfalse
 from typing import Any
@@ -43,6 +44,10 @@ class CellError(Exception):
         self.position = position
 
 
+def objects(cells: Sequence[object]) -> Cells:
+    return np.fromiter(cells, dtype=object, count=len(cells))
+
+
 def name(cell: object) -> str:
     """A name as text. pandas turns the whole numbers of a column with gaps into floats."""
     if isinstance(cell, float) and cell.is_integer():
@@ -77,7 +82,7 @@ def numbers(cells: Cells, mark: str | None, doubtful: str) -> Floats:
     if cells.dtype.kind == "m":
         cells = cells.dt.total_seconds()
     if cells.dtype.kind in "biuf":
-        return np.asarray(cells.to_numpy(dtype=float, na_value=np.nan))
+        return np.array(cells.to_numpy(dtype=float, na_value=np.nan))
     cells = np.asarray(cells, dtype=object)
     if mark is None:
         for text in _marked(cells):
@@ -106,7 +111,11 @@ def _not_a_number(text: str, mark: str | None) -> str:
 def _marked(cells: Cells) -> Iterable[str]:
     if cells.dtype.kind != "O":
         return ()
-    return (c for c in np.asarray(cells) if isinstance(c, str) and ("." in c or "," in c))
+    cells = cells.tolist()
+    with suppress(TypeError):  # one look at the whole column, if all of it is text
+        if "." not in (text := "".join(cells)) and "," not in text:
+            return ()
+    return (c for c in cells if isinstance(c, str) and ("." in c or "," in c))
 
 
 def _number(cell: object, mark: str) -> float | None:

@@ -16,7 +16,7 @@ from elosim.readers.native.gather import read_native, tool_of
 from elosim.readers.options import NAMED, UNITS, ReadOptions
 from elosim.readers.roles import read_roles
 from elosim.readers.sources import Source
-from elosim.readers.tables import Names, Table, TableSource
+from elosim.readers.tables import Names, Table, TableSource, joined
 from elosim.trajectories.table import Trajectories, from_codes
 
 __all__ = ["Logs", "ReadOptions", "Source", "read_logs"]
@@ -112,7 +112,7 @@ class _Parts:
         return role in self.tables[0].numbers
 
     def numbers(self, role: str) -> Floats:
-        return np.concatenate([table.numbers[role] for table in self.tables])
+        return joined([table.numbers[role] for table in self.tables])
 
     def names(self, role: str) -> Names:
         lacking = [table.source for table in self.tables if role not in table.names]
@@ -120,6 +120,8 @@ class _Parts:
             return Names(np.zeros(sum(self.lengths), dtype=np.int32), (_UNNAMED[role],))
         if lacking:
             raise InputError(f"{lacking[0]}: no column {role!r}, though other files have one")
+        if len(self.tables) == 1:
+            return self.tables[0].names[role]
         index: dict[str, int] = {}
         codes = []
         for own in (table.names[role] for table in self.tables):

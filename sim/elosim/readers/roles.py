@@ -8,7 +8,7 @@ import numpy as np
 from elosim.arrays import Floats
 from elosim.errors import InputError, listed
 from elosim.readers import cells
-from elosim.readers.formats import key
+from elosim.readers.header import key
 from elosim.readers.options import NAMED, ReadOptions, several
 from elosim.readers.tables import Names, Table, TableSource, read_table
 

@@ -4,6 +4,7 @@ import unicodedata
 
 import numpy as np
 
+from elosim.arrays import Bools
 from elosim.budgets import format_budget
 from elosim.errors import listed
 from elosim.trajectories.panel import REACH
@@ -30,16 +31,18 @@ def of_files(table: Trajectories, lengths: list[int], sources: list[str]) -> lis
 
 def of_order(table: Trajectories) -> list[str]:
     """Costs per call go up and down in file order, or stay the same."""
-    order = np.argsort(table.session, kind="stable")
-    session, budgets = table.session[order], table.budgets[order]
+    session, budgets = table.session, table.budgets
     within = session[1:] == session[:-1]
+    if len(within) - within.sum() >= len(table.ends):  # sessions take turns
+        order = np.argsort(session, kind="stable")
+        session, budgets = session[order], budgets[order]
+        within = session[1:] == session[:-1]
 
-    def steps(kind: np.typing.NDArray[np.bool_]) -> np.typing.NDArray[np.intp]:
-        return np.bincount(session[1:][within & kind], minlength=len(table.ends))
+    def somewhere(step: Bools) -> Bools:
+        return np.bincount(session[1:][within & step], minlength=len(table.ends)) > 0
 
     # Parallel workers log slightly out of order, so a small dip does not count.
-    rises, falls = steps(budgets[1:] > budgets[:-1]), steps(budgets[1:] < REACH * budgets[:-1])
-    uneven = (rises > 0) & (falls > 0)
+    uneven = somewhere(budgets[1:] > budgets[:-1]) & somewhere(budgets[1:] < REACH * budgets[:-1])
     if within.any() and (budgets[1:] == budgets[:-1])[within].all():
         seen = "Budgets never change within a session"
     elif uneven.any() and not _only_shuffled(table):
@@ -56,13 +59,17 @@ def of_order(table: Trajectories) -> list[str]:
 
 
 def _only_shuffled(table: Trajectories) -> bool:
-    """Whether, sorted by budget, the rows lie on one grid or hold a best score so far."""
-    order = np.lexsort((table.budgets, table.session))
-    within = np.diff(table.session[order]) == 0
-    budgets, scores = table.budgets[order], table.scores[order]
+    """Whether, sorted by budget, the rows lie on one grid or hold a best score so far.
+
+    The first sessions are enough to tell.
+    """
+    sample = table.session < np.searchsorted(np.bincount(table.session).cumsum(), 100_000) + 2
+    session, budgets, scores = table.session[sample], table.budgets[sample], table.scores[sample]
+    order = np.lexsort((budgets, session))
+    within, budgets, scores = np.diff(session[order]) == 0, budgets[order], scores[order]
     if (budgets[1:] == budgets[:-1])[within].any():
         return False
-    if len(table.ends) > 1 and len(np.unique(budgets)) == np.bincount(table.session).max():
+    if len(table.ends) > 1 and len(np.unique(budgets)) == np.bincount(session).max():
         return True
     rises, falls = scores[1:] > scores[:-1], scores[1:] < scores[:-1]
     return bool(rises[within].sum() >= 10 and not falls[within].any())

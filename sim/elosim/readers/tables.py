@@ -15,7 +15,8 @@ import pandas as pd
 from elosim.arrays import Bools, Floats, Ints
 from elosim.errors import InputError, listed
 from elosim.readers import cells, formats
-from elosim.readers.formats import Header, key
+from elosim.readers.delimited import unguarded
+from elosim.readers.header import Chunk, Header, key
 
 TableSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
@@ -98,7 +99,7 @@ def read_table(
     to do about a missing column. `prepare` may change each chunk of raw cells before it is read.
     """
     _check(source, decimal, encoding)
-    chunks: Iterable[formats.Chunk]
+    chunks: Iterable[Chunk]
     if isinstance(source, pd.DataFrame):
         header = Header(label, [*required, *optional])
         chunks = [formats.frame_chunk(source, header)]
@@ -147,12 +148,12 @@ def read_table(
         blank = Names(np.empty(0, dtype=np.int32), ())
         values = dict.fromkeys([*numbers, *times], np.empty(0))
         return Table(header.source, [], dict.fromkeys(required, blank), values, [])
-    table = Table(header.source, _joined(rows), {}, {}, header.warnings)
+    table = Table(header.source, joined(rows), {}, {}, header.warnings)
     for column in [column for column in parts if header.wanted[column] in there]:
-        whole = _joined(parts.pop(column))
+        whole = joined(parts.pop(column))
         if column in known:
             names = Names(whole, tuple(known[column]))
-            table.names[column] = renamed(names, formats.unguarded) if header.separator else names
+            table.names[column] = renamed(names, unguarded) if header.separator else names
         else:
             table.numbers[column] = whole
     return table
@@ -165,7 +166,7 @@ def renamed(names: Names, change: Callable[[str], str]) -> Names:
     return Names(np.array([*codes, -1], dtype=np.int32)[names.codes], tuple(index))
 
 
-def _joined(parts: list[Any]) -> Any:
+def joined(parts: list[Any]) -> Any:
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
