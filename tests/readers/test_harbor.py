@@ -78,6 +78,7 @@ def test_warnings(trial, write, rows):
     rows(trial(PLAIN), submissions=write(stranger), warns="not read: other")
     short = PLAIN | {"final_metrics": {"total_prompt_tokens": 6060}}
     rows(trial(short), submissions=write(SUBMISSIONS), warns="hold 50% of the tokens")
+    write(json.dumps(PLAIN), "job/pack__a1/user-agent/trajectory.json")
     write("", "job/broken/trial.log")
     rows(trial(PLAIN), submissions=write(SUBMISSIONS), warns="left out: broken")
 

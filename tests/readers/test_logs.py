@@ -20,11 +20,22 @@ def frame(**sessions):
 
 
 @pytest.mark.parametrize("order", [[0, 1, 2], [1, 2, 0], [2, 1, 0]])
-def test_budgets_sorted_as_text(order, write):
+def test_budgets_sorted_as_text(order, write, cli):
     lines = [f"{s},{('2', '10', '100')[i]},{(1, 2, 2)[i]}\n" for s in "ab" for i in order]
-    logs = read_logs(write("session,budget,score\n" + "".join(lines)))
-    assert best_so_far(logs.table, [2, 10, 100]).values.tolist() == [[1, 2, 2], [1, 2, 2]]
-    assert not logs.warnings
+    path = write("session,budget,score\n" + "".join(lines))
+    curve = cli("analyze", path, "--method", "paper", "--json").json["systems"][0]["curve"]
+    assert [point["budget"] for point in curve] == [2, 10, 100]
+    gaps = [point["elo"] - curve[0]["elo"] for point in curve]
+    assert gaps == pytest.approx([0, 381.697, 381.697], abs=0.01)
+    assert not read_logs(path).warnings
+
+
+def test_bad_input_gets_one_line_and_no_report(write, cli, tmp_path):
+    path = write("session,budget,score\na,1,2\na,2,\x1b[2Jgood\n")
+    outcome = cli("analyze", path, "--out", tmp_path / "report")
+    assert (outcome.code, outcome.out) == (2, "")
+    assert outcome.err == f"elosim: {path}, row 3: score '\\x1b[2Jgood' is not a number\n"
+    assert not (tmp_path / "report").exists()
 
 
 IMPROVEMENTS = frame(a=[(1, 1), (9, 2)], b=[(1, 0), (20, 1), (70, 3)], c=[(1, 5)])

@@ -112,7 +112,7 @@ class _Parts:
         return role in self.tables[0].numbers
 
     def numbers(self, role: str) -> Floats:
-        return joined([table.numbers[role] for table in self.tables])
+        return np.asarray(joined([table.numbers[role] for table in self.tables]))
 
     def names(self, role: str) -> Names:
         lacking = [table.source for table in self.tables if role not in table.names]

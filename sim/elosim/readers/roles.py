@@ -76,7 +76,7 @@ def read_roles(
         encoding=reading.get("encoding"),
         label=label,
         empty=empty,
-        hint=lambda name: "" if role_of[name] in (*given, "group") else _hint(role_of[name]),
+        hint=lambda name: _hint(role_of[name], given),
         prepare=blank_failures,
     )
     if spent:
@@ -112,12 +112,14 @@ def read_roles(
     return Table(table.source, table.rows, names, numbers, table.warnings)
 
 
-def _hint(role: str) -> str:
+def _hint(role: str, given: dict[str, str]) -> str:
+    if role == "group":
+        return ""
     other = {
         "session": ", or add --from-name session if each file is one session",
         "budget": ", or count rows with --axis rows",
     }
-    return f" Name it with --column {role}=NAME{other.get(role, '')}"
+    return f" Name it with --column {role}=NAME{'' if role in given else other.get(role, '')}"
 
 
 def _with_budgets(table: Table, spent: list[str], score: str) -> Table:

@@ -91,6 +91,9 @@ def _files(path: Path, warnings: list[str]) -> list[tuple[Path, str]]:
             return [(path, tool)]
         raise InputError(f"{path}: tables cannot be read together with other tools' logs")
     inside = sorted(file for file in path.rglob("*") if any(map(file.match, _IN_FOLDERS)))
+    if any(file.match("agent/trajectory.json") for file in inside):
+        # The other trajectories of a trial are a simulated user's, or copies among its artifacts.
+        inside = [f for f in inside if f.stem != "trajectory" or f.parent.name == "agent"]
     files = [(file, tool) for file in inside if (tool := tool_of(file))]
     if not files:
         raise InputError(
