@@ -8,7 +8,7 @@ import numpy as np
 from elosim.arrays import Floats, Ints
 from elosim.errors import InputError, listed
 from elosim.leaderboards.games import Games
-from elosim.readers.formats import key
+from elosim.readers.header import key
 from elosim.readers.tables import Names, Table, TableSource, read_table, renamed
 
 COLUMNS = ("left", "right", "winner")
