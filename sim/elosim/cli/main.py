@@ -1,5 +1,6 @@
 """The `elosim` command."""
 
+import io
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -44,6 +45,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot take every character
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="elosim")
     except InputError as error:
