@@ -6,7 +6,7 @@ from scipy.special import stdtrit
 from elosim import limits
 from elosim.allocation.advice import Advice, Spending, Worth
 from elosim.arrays import Ints
-from elosim.rating.belief import Evidence
+from elosim.rating.belief import PARTS, Evidence
 from elosim.trajectories.panel import REACH
 
 RULED_OUT = 0.95  # how sure it must be that some rival is better
@@ -32,6 +32,10 @@ def least_regret(evidence: Evidence, spending: Spending) -> Advice | None:
     # Where candidates are thinned, the numbers between two of them cannot be ruled out either.
     fewest = sessions[standing[0] - 1] + 1 if standing[0] else 1
     most = sessions[standing[-1] + 1] - 1 if standing[-1] + 1 < len(sessions) else sessions[-1]
+    # A sharp knee can hide inside a step of the grid, so the set reaches a little further.
+    slack = (last / first) ** (1 / (PARTS * (len(evidence.panel.checkpoints) - 1)))
+    fewest = min(fewest, int(np.ceil(sessions[standing[0]] / slack)))
+    most = max(most, min(int(sessions[standing[-1]] * slack), sessions[-1]))
     gain = mean - mean[0]
     return Advice(
         sessions=int(sessions[best]),

@@ -68,11 +68,11 @@ def _of_one(analysis: SystemAnalysis, resamples: int) -> dict[str, str]:
     if np.isnan(curve.low).any() and (resamples or curve.noise):
         found["no band"] = (
             f"The interval is unavailable at {np.isnan(curve.low).sum()} of {len(curve.low)} "
-            "checkpoints: that takes two sessions on one task, which differ."
+            "checkpoints: too few sessions of one task get that far, or they all score the same."
         )
     if advice is not None and advice.extrapolated:
         found["beyond"] = (
-            f"The data end at {last}, short of the budget. What longer sessions are worth is "
+            f"The curve ends at {last}, short of the budget. What longer sessions are worth is "
             "extrapolated, not measured."
         )
     return found

@@ -1,7 +1,7 @@
 """An inflection point with a 95% confidence set, from tests on stretches of the curve."""
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import stdtrit
 
 from elosim.arrays import Bools, Floats
 from elosim.inflection.estimate import Inflection
@@ -12,6 +12,7 @@ from elosim.rating.solver import ELO_PER_LOGIT, SAMPLING_SLOPE
 # The chance of a wrong verdict on one stretch, low enough to allow for trying many of them.
 TAIL = 0.005
 SAMPLING_NOISE = 2.0  # variance of sampling's own curve, per logit of rise, for one session
+LEANING = 0.4  # standard deviations
 LAST_STRETCH = 6.0  # ratio of budgets within which a rise counts as lasting to the end
 
 
@@ -27,9 +28,12 @@ def bounded(curve: Curve, evidence: Evidence) -> Inflection:
     last = len(budgets) - 1
     low = start[rises].max(initial=-1)
     slowed_by = np.isin(np.arange(len(budgets)), end[falls & (start >= low)])
+    worth, covariance = evidence.belief(budgets[-1]).worth(budgets, budgets[-1] / budgets)
+    # The advice's own view of the last step must lean the same way.
+    doubt = np.sqrt(np.array([1, -1]) @ covariance[-2:, -2:] @ [1, -1])
+    slowed_by[last] &= worth[-2] - worth[-1] > LEANING * doubt
     high = np.flatnonzero(~slowed_by).max() + 1
 
-    worth, _ = evidence.belief(budgets[-1]).worth(budgets, budgets[-1] / budgets)
     first = max(low, 0)
     peak = first + int(worth[first : high + 1].argmax())
     limits = (
@@ -55,7 +59,8 @@ def _verdicts(curve: Curve, starts: Floats, ends: Floats) -> tuple[Bools, Bools]
     # So far out in the tail, a few sessions' own variance is no safe guide. Sampling's is known.
     variance = SAMPLING_NOISE * ELO_PER_LOGIT * SAMPLING_SLOPE * np.diff(x) / curve.noise.sessions
     mean = slope @ curve.noise.rises
-    unusual = np.abs(mean - SAMPLING_SLOPE) > -ndtri(TAIL) * np.sqrt(slope**2 @ variance)
+    t = stdtrit(np.where(inside, curve.noise.spare, np.inf).min(axis=1), 1 - TAIL)
+    unusual = np.abs(mean - SAMPLING_SLOPE) > t * np.sqrt(slope**2 @ variance)
     rises, falls = unusual & (low > SAMPLING_SLOPE), high < SAMPLING_SLOPE
 
     # An agent that starts slowly and speeds up is flat on average, but has not slowed.

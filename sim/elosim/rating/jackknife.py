@@ -3,6 +3,7 @@
 import numpy as np
 
 from elosim.arrays import Floats
+from elosim.rating.bootstrap import PSEUDO_GAMES
 from elosim.rating.curve import ANCHOR_ELO, Curve, slope_weights, slopes
 from elosim.rating.games import Tournament
 from elosim.rating.noise import Noise
@@ -21,6 +22,8 @@ def jackknife_curves(
     pseudo_games = pipeline.pseudo_games
     if pseudo_games is None:
         pseudo_games = PSEUDO_GAMES_PER_PLAYER / len(tournament.slots)
+        if len(tournament.panel.values) < 3:  # no jackknife will correct the bias of so few
+            pseudo_games = PSEUDO_GAMES
     fitted = tournament.fit(pseudo_games)
     anchor = tournament.anchor(pipeline.anchor)
     refitter = Refitter(fitted, tournament.games, pseudo_games=pseudo_games)
@@ -30,7 +33,7 @@ def jackknife_curves(
     bias = np.zeros_like(fitted) if sampled else np.nan_to_num(shares @ shifts)
     # Bias grows faster than 1 / n as the sessions run out, so the full correction overshoots.
     spare = shares.sum() / len(np.unique(tournament.system))
-    bias *= 1 - 2 / max(spare, 2)
+    bias *= 1 - 2 / max(spare, 4)
     deviations = shifts * np.sqrt(shares)[:, None]  # [refit, player]
     if not len(shifts):
         deviations = np.full((1, len(fitted)), np.nan)

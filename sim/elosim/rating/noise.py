@@ -15,7 +15,7 @@ from elosim.rating.solver import ELO_PER_LOGIT
 
 # Tuned on simulated agents; docs/calibrated.md says how, and what each one guards against.
 GROWTH = 0.4  # share of the curve's variance per Elo that a higher candidate adds
-SCALE_DOUBT = 0.05  # squared relative error of a whole rise, times the number of sessions
+SCALE_DOUBT = 0.07  # squared relative error of a whole rise, times the number of sessions
 PRIOR_RISE = (
     5.0  # the dispersion starts at 1, with the weight of this much rise (logits x sessions)
 )

@@ -111,7 +111,7 @@ def decision(system: SystemAnalysis) -> str:
     if gain := _gain(advice):
         parts.append(f"Expected gain over one session: {gain[0]} Elo ({gain[1]}).")
     if advice.extrapolated:
-        parts.append(f"Past {format_budget(budgets[-1])}, where the data end, this extrapolates.")
+        parts.append(f"Past {format_budget(budgets[-1])}, the last checkpoint, this extrapolates.")
     return " ".join(parts)
 
 
