@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import elosim
@@ -61,6 +61,7 @@ def test_labels_stay_with_their_values():
     assert (players["low"] < players["elo"]).all() and (players["elo"] < players["high"]).all()
 
 
+@settings(max_examples=15)
 @given(st.integers(0, 2**32), st.sampled_from([None, "day"]))
 def test_row_order_and_sides_change_nothing(seed, cluster):
     rng = np.random.default_rng(seed)

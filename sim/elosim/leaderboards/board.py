@@ -12,7 +12,7 @@ from elosim.errors import listed
 from elosim.leaderboards.bootstraps import redrawn, replicas, simulated
 from elosim.leaderboards.games import Games
 from elosim.leaderboards.ratings import ENOUGH_CLUSTERS, SAME_ELO, Ratings, fit_ratings
-from elosim.leaderboards.stability import agreement, ranks
+from elosim.leaderboards.stability import stability_of
 
 MOST_WORK = 2_000_000_000  # resamples x the larger of games and players squared
 
@@ -22,9 +22,8 @@ class Board:
     players: pd.DataFrame  # a row for each, best first
     stability: dict[str, dict[str, float] | None]  # by bootstrap; None where it was not run
     rank_shares: Floats | None  # [player, rank] in the non-parametric bootstrap, best player first
-    ratings: Ratings  # in the order of the games' players
     games: int
-    settled: bool  # whether the leader's margin over every rival is clear of 0 at 95%
+    settled: bool  # whether the leader is clearly ahead of every rival
     warnings: list[str]
 
 
@@ -65,8 +64,7 @@ def rate_board(
         band = np.where(np.isnan(ratings.se), np.nan, again.interval())
         prefix = "parametric_" if name == "parametric" else ""
         players[[f"{prefix}low", f"{prefix}high"]] = band.T[order]
-        placed = ranks(again.elo, rng)
-        measures = agreement(ranks(np.broadcast_to(ratings.elo, placed.shape), rng), placed)
+        placed, measures = stability_of(ratings.elo, again.elo, rng)
         stability[name] = _averaged(measures) | {
             "resamples": resamples,
             "unbounded": again.unbounded,
@@ -76,8 +74,7 @@ def rate_board(
             shares = np.array(counts, dtype=float) / resamples
             players["first_share"] = shares[:, 0]
 
-    settled = bool(np.delete(ratings.ahead()[order[0]], order[0]).all())
-    return Board(players, stability, shares, ratings, len(games.left), settled, warnings)
+    return Board(players, stability, shares, len(games.left), ratings.settled(), warnings)
 
 
 def _standings(games: Games, ratings: Ratings, order: Ints) -> pd.DataFrame:

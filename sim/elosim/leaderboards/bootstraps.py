@@ -69,7 +69,12 @@ def simulated(games: Games, elo: Floats, rng: np.random.Generator) -> Draw:
 
 
 def replicas(
-    games: Games, elo: Floats, l2: float, draw: Draw, count: int, advance: Callable[[int], None]
+    games: Games,
+    elo: Floats,
+    l2: float,
+    draw: Draw,
+    count: int,
+    advance: Callable[[int], None] = lambda steps: None,
 ) -> Replicas:
     """Refit `count` draws, in batches of bounded size."""
     scored = games.scored()

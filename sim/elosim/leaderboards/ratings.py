@@ -35,6 +35,10 @@ class Ratings:
         margin = np.maximum.outer(self.margin(), self.margin())
         return np.asarray(self.elo[:, None] - self.elo > margin * self.gap_se + SAME_ELO)
 
+    def settled(self) -> bool:
+        """Whether one player is ahead of every other."""
+        return bool(self.ahead().sum(axis=1).max() == len(self.elo) - 1)
+
 
 def fit_ratings(games: Games, l2: float = 0.0) -> Ratings:
     """Errors are from the inverse Hessian or, where games have clusters, from a sandwich."""

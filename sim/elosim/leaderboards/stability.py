@@ -14,6 +14,14 @@ MEASURES = {
 }
 
 
+def stability_of(
+    elo: Floats, replicas: Floats, rng: np.random.Generator
+) -> tuple[Ints, dict[str, Floats]]:
+    """Ranks [resample, player] of the replicas, and their agreement with the order of `elo`."""
+    placed = ranks(replicas, rng)
+    return placed, agreement(ranks(np.broadcast_to(elo, placed.shape), rng), placed)
+
+
 def ranks(elo: Floats, rng: np.random.Generator) -> Ints:
     """[..., player] From 0 for the best. Ties are broken at random, so that no name is favoured."""
     jittered = elo + SAME_ELO * rng.standard_normal(elo.shape)

@@ -15,9 +15,7 @@ from elosim.studies.measures import Measure, sd, share
 class Ladder(Rules):
     rounds: int = Field(ROUNDS, ge=WINS_NEEDED, le=200)
     opponents: int = Field(58, ge=2, le=1_000)
-    spread: float = Field(
-        400, gt=0, le=2_000
-    )  # standard deviation of their ratings, which are normal
+    spread: float = Field(400, gt=0, le=2_000)  # standard deviation of their normal ratings
     games_per_pair: int = Field(10, ge=1, le=1_000_000)  # in the fit that orders them
     standing: float = Field(0.5, gt=0, lt=1)  # share of them that are truly weaker than the player
     rival: float = Field(100, gt=0)  # Elo by which a second player is stronger

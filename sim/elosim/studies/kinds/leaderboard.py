@@ -9,10 +9,11 @@ from pydantic import Field
 
 from elosim import limits
 from elosim.arrays import Floats, Ints
+from elosim.errors import InputError
 from elosim.leaderboards import tournaments, truth
-from elosim.leaderboards.board import rate_board
-from elosim.leaderboards.ratings import MEAN_ELO
-from elosim.leaderboards.stability import MEASURES
+from elosim.leaderboards.bootstraps import redrawn, replicas, simulated
+from elosim.leaderboards.ratings import MEAN_ELO, fit_ratings
+from elosim.leaderboards.stability import MEASURES, ranks, stability_of
 from elosim.leaderboards.tournaments import Rules
 from elosim.settings import Settings
 from elosim.studies.kind import Kind, Row, Section, Setup
@@ -94,19 +95,22 @@ class Leaderboards(Kind):
         else:
             games = tournaments.round_games(NAMES, seats, data)
             games = replace(games, cluster=None) if fit.games == "rounds" else games
-        resamples = 0 if fit.bootstrap == "none" else fit.resamples
-        board = rate_board(games, truth.PUBLISHED_L2, resamples, rng)
-        elo, se = board.ratings.elo, board.ratings.se
-        stability = board.stability.get(fit.bootstrap) or {}
+        if len(games.players) < len(NAMES):
+            raise InputError("a player has no tournament with a winner")
+        ratings = fit_ratings(games, truth.PUBLISHED_L2)
+        elo, se = ratings.elo, ratings.se
         row: Row = {"se": se, "least_se": se.min(), "most_se": se.max()}
-        row |= {name: stability.get(name, np.nan) for name in MEASURES}
+        if fit.bootstrap != "none":
+            parametric = fit.bootstrap == "parametric"
+            draw = simulated(games, elo, rng) if parametric else redrawn(games, rng)
+            again = replicas(games, elo, truth.PUBLISHED_L2, draw, fit.resamples)
+            row |= {name: x.mean() for name, x in stability_of(elo, again.elo, rng)[1].items()}
         if condition.league.dealt:
             return row
 
         error = elo - (condition.elo if fit.games == "tournaments" else condition.round_elo)
-        margin = board.ratings.margin() * se
-        leaders = board.players["name"][board.players["rank"] == 1]
-        right = (leaders == NAMES[0]).mean()
+        margin, settled = ratings.margin() * se, ratings.settled()
+        right = ranks(elo, rng)[0] == 0
         won = tournaments.round_winners(data[seats[:, 0] == 0]) == 0
         next_after_loss = won[:, 1:][~won[:, :-1]]
         return row | {
@@ -114,8 +118,8 @@ class Leaderboards(Kind):
             "coverage": np.abs(error) <= margin,
             "zip": [error[0], error[0] - margin[0], error[0] + margin[0]],
             "right_leader": right,
-            "settled": board.settled * right,
-            "wrongly_settled": board.settled * (1 - right),
+            "settled": settled and right,
+            "wrongly_settled": settled and not right,
             "rounds_won": won.mean(),
             "after_a_loss": next_after_loss.mean() if len(next_after_loss) else np.nan,
         }

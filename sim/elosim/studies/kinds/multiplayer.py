@@ -29,7 +29,7 @@ class Play(Rules):
 
     @property
     def elo(self) -> Floats:
-        return np.array(truth.PUBLISHED) * (self.ratings == "published")
+        return np.array(truth.PUBLISHED) if self.ratings == "published" else np.zeros(PLAYERS)
 
 
 class Rating(Settings):
