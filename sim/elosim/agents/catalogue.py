@@ -10,9 +10,11 @@ import numpy as np
 
 from elosim.agents.curves import Convex, Diminishing, Steady, Waves
 from elosim.agents.faults import FAULTS, Fault, Faulty
+from elosim.agents.pool import Pool, logged
 from elosim.agents.protocol import Agent
 from elosim.agents.replay import replayed
 from elosim.agents.sampling import Sampling
+from elosim.agents.searches import Search
 from elosim.agents.sticky import Sticky
 from elosim.arrays import Floats
 from elosim.errors import InputError, unknown
@@ -26,6 +28,7 @@ AGENTS: dict[str, type[Settings]] = {
     "steady": Steady,
     "convex": Convex,
     "waves": Waves,
+    "search": Search,
 }
 
 
@@ -37,6 +40,7 @@ class Recipe:
     settings: dict[str, Any]
     faults: tuple[tuple[str, Fault], ...] = ()
     code: UserCode | None = None
+    pool: Pool | None = None
 
     @classmethod
     def of(cls, agent: object, settings: Mapping[str, Any], folder: Path = Path()) -> "Recipe":
@@ -49,16 +53,21 @@ class Recipe:
             recipe.build()
             return recipe
         name = agent.strip().lower()
+        if name == "logged":
+            pool = logged(own, folder)
+            return cls(name, {"log": pool.digest()}, faults, pool=pool)
         if name == "replay":
             name, own = "diminishing", {"curve": replayed(own, folder)}
         if name not in AGENTS:
-            raise unknown("agent", agent, [*AGENTS, "replay"])
+            raise unknown("agent", agent, [*AGENTS, "replay", "logged"])
         chosen = validated(AGENTS[name], own, f"agent {name}")
         return cls(name, chosen.model_dump(mode="json", exclude_defaults=True), faults)
 
     def build(self) -> Agent:
         agent: Any
-        if self.code is None:
+        if self.pool is not None:
+            agent = self.pool
+        elif self.code is None:
             agent = AGENTS[self.name].model_validate(self.settings)
         else:
             agent = _Checked(self.name, self.code.bound("run", self.settings))

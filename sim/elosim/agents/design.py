@@ -69,10 +69,15 @@ class Design(Settings):
         """[session] The budget at which each session of a task ends."""
         return np.asarray(np.resize(self.ends, self.sessions) * self.grid[-1])
 
-    def task_agents(self, agent: Agent) -> list[Agent]:
+    def task_agents(self, agent: Agent | Sequence[Agent]) -> list[Agent]:
+        """Several agents are dealt to the tasks in turn."""
+        if isinstance(agent, Sequence):
+            return [agent[task % len(agent)] for task in range(self.tasks)]
         return [on_task(agent, task, self.tasks) for task in range(self.tasks)]
 
-    def draw(self, agent: Agent, rng: np.random.Generator, name: str = "agent") -> Panel:
+    def draw(
+        self, agent: Agent | Sequence[Agent], rng: np.random.Generator, name: str = "agent"
+    ) -> Panel:
         grid = self.grid
         budgets = np.tile(grid, (self.sessions, 1))
         scores = np.array([own.run(budgets, rng) for own in self.task_agents(agent)])

@@ -7,9 +7,9 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from elosim.agents.protocol import Agent, best_between
+from elosim.agents.protocol import Agent, best_by_step
 from elosim.agents.sampling import countable
-from elosim.arrays import Floats, Ints
+from elosim.arrays import Floats
 from elosim.settings import Budget, Settings
 
 
@@ -140,7 +140,7 @@ class NoisyJudge(Fault):
         scores = agent.run(np.tile(times, (len(budgets), 1)), rng)
         judged = scores + self.noise * rng.standard_normal(scores.shape)
         passed_over = judged < np.maximum.accumulate(judged, axis=1)
-        return _by_step(np.where(passed_over, -np.inf, scores), done)
+        return best_by_step(np.where(passed_over, -np.inf, scores), done)
 
 
 class SharedBasin(Fault):
@@ -183,12 +183,7 @@ class StallStops(Fault):
         improved = np.maximum.accumulate(np.where(best > before, times, 0), axis=1)
         ended = np.logical_or.accumulate(times - improved > self.patience, axis=1)
         done = np.nonzero(order >= len(looks))[1].reshape(budgets.shape) + 1
-        return _by_step(np.where(ended, np.nan, scores), done)
-
-
-def _by_step(scores: Floats, done: Ints) -> Floats:
-    """[session, step] The best of scores [session, attempt], given how many each step has done."""
-    return best_between(scores[np.arange(scores.shape[1]) < done[:, -1:]], np.diff(done, prepend=0))
+        return best_by_step(np.where(ended, np.nan, scores), done)
 
 
 FAULTS: dict[str, type[Fault]] = {

@@ -92,3 +92,8 @@ def best_between(scores: Floats, counts: Ints) -> Floats:
     if flat.any():
         best[flat > 0] = np.maximum.reduceat(scores, (np.cumsum(flat) - flat)[flat > 0])
     return best.reshape(counts.shape)
+
+
+def best_by_step(scores: Floats, done: Ints) -> Floats:
+    """[session, step] The best of scores [session, attempt], given how many each step has done."""
+    return best_between(scores[np.arange(scores.shape[1]) < done[:, -1:]], np.diff(done, prepend=0))

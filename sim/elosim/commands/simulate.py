@@ -97,6 +97,9 @@ def simulate(
         submissions = SUBMISSIONS if submissions is None else submissions
         limits.whole_number(submissions, "the number of submissions", 1, limits.SIMULATED_ROWS)
         cost = plan.budget / submissions
+        if recipe.name == "search" and recipe.code is None:  # whole evaluations
+            submissions = max(1, min(submissions, int(plan.budget)))
+            cost = plan.budget // submissions
         if costed:
             recipe = Recipe.of(agent, {"cost": cost, **settings})
     if tasks * sessions * submissions > limits.SIMULATED_ROWS:

@@ -1,0 +1,78 @@
+"""An agent whose sessions are drawn from a fixed pool of real ones."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from elosim.arrays import Floats, Ints
+from elosim.budgets import format_budget
+from elosim.errors import InputError, listed, unknown
+from elosim.readers.logs import read_logs
+from elosim.settings import Settings, validated
+from elosim.trajectories.panel import best_so_far
+from elosim.trajectories.table import Trajectories
+
+LATTICE = 4_000
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """The pool is the whole population: its truth is exact, and only as good as the pool is big."""
+
+    table: Trajectories
+    members: Ints  # sessions of the table
+
+    def run(self, budgets: Floats, rng: np.random.Generator) -> Floats:
+        """No session is drawn twice, unless more are asked for than there are."""
+        grid, column = np.unique(budgets, return_inverse=True)
+        values = _values(self, tuple(grid))
+        drawn = rng.choice(len(values), len(budgets), replace=len(budgets) > len(values))
+        return np.asarray(values[drawn[:, None], column.reshape(budgets.shape)])
+
+    def score_cdfs(self, budgets: Floats) -> Floats:
+        grid, column = np.unique(budgets, return_inverse=True)
+        values = np.sort(_values(self, tuple(grid)), axis=0)  # NaN, past a session's end, is last
+        if np.isnan(values[0, -1]):
+            raise InputError(f"no session of the pool reaches {format_budget(grid[-1])}")
+        lattice = np.unique(values[~np.isnan(values)])
+        lattice = lattice[:: -(len(lattice) // LATTICE + 1)][::-1]
+        below = np.array([np.searchsorted(own, lattice, side="right") for own in values.T])
+        return np.asarray(below / below[:, -1:])[column]
+
+    def digest(self) -> str:
+        arrays = (self.table.ends, self.table.session, self.table.budgets, self.table.scores)
+        return hashlib.sha256(b"".join(a.tobytes() for a in (*arrays, self.members))).hexdigest()
+
+
+class Logged(Settings):
+    file: Path
+    system: str = "*"  # a pattern, so that several set-ups can be one population
+    task: str | None = None
+    lower_is_better: bool = False
+
+
+def logged(settings: Mapping[str, Any], folder: Path) -> Pool:
+    asked = validated(Logged, settings, "agent logged")
+    table = read_logs(folder / asked.file, lower_is_better=asked.lower_is_better).table
+    matches = np.array([s == asked.system or fnmatchcase(s, asked.system) for s in table.systems])
+    if not matches.any():
+        raise unknown("system", asked.system, table.systems)
+    if asked.task is None and len(table.tasks) > 1:
+        raise InputError(f"{asked.file}: set task to one of {listed(table.tasks)}")
+    if (task := asked.task or table.tasks[0]) not in table.tasks:
+        raise unknown("task", task, table.tasks)
+    members = np.flatnonzero(matches[table.system] & (table.task == table.tasks.index(task)))
+    if not len(members):
+        raise InputError(f"{asked.file}: {asked.system} has no session on {task}")
+    return Pool(table, members)
+
+
+@lru_cache(32)
+def _values(pool: Pool, grid: tuple[float, ...]) -> Floats:
+    return best_so_far(pool.table, grid).values[pool.members]
