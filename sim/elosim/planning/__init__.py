@@ -1,0 +1,1 @@
+"""What a study will tell you, before you pay for it."""

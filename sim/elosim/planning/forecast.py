@@ -1,0 +1,125 @@
+"""What each design can be expected to deliver, from studies simulated on every plausible agent."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from elosim.agents.design import Design
+from elosim.arrays import Floats
+from elosim.planning import trials
+from elosim.planning.designs import name_of
+from elosim.rating.options import Method
+
+RANGE = 0.95
+BATCH = 20  # studies of each design in one job
+
+Job = Callable[[], Any]
+Runner = Callable[[list[Job]], list[Any]]  # results in the order of the jobs
+
+
+@dataclass(frozen=True)
+class Forecast:
+    designs: Sequence[Design]
+    truths: Sequence[trials.Truth]  # [agent]
+    outcomes: Floats  # [design, agent, study, OUTCOME]
+
+    @classmethod
+    def of(
+        cls,
+        worlds: Sequence[trials.World],
+        designs: Sequence[Design],
+        truth_of: Callable[[trials.World], trials.Truth],
+        method: Method,
+        each: int,
+        seed: int,
+        run: Runner,
+    ) -> "Forecast":
+        """From `each` studies of every design on every agent."""
+        jobs: list[Job] = [partial(truth_of, world) for world in worlds]
+        for index, world in enumerate(worlds):
+            for batch in _batches(each):
+                seeds = [(seed, index, study) for study in batch]
+                jobs.append(partial(trials.studies, world, designs, method, seeds))
+        results = run(jobs)
+        outcomes = np.concatenate(results[len(worlds) :], axis=1)
+        shape = len(designs), len(worlds), each, len(trials.OUTCOME)
+        return cls(designs, results[: len(worlds)], outcomes.reshape(shape))
+
+    @property
+    def regrets(self) -> Floats:
+        """[agent, split] from one session up."""
+        return np.array([known.regret.value for known in self.truths])
+
+    def table(self, baseline: int) -> pd.DataFrame:
+        """A row for each design. Its gain is over running `baseline` sessions without a study."""
+        agents, regrets = np.arange(len(self.truths))[:, None], self.regrets
+        doubts = np.array([known.regret.error for known in self.truths])
+        true = np.array([[known.inflection] for known in self.truths])
+        rows = []
+        for design, outcomes in zip(self.designs, self.outcomes, strict=True):
+            advised, found, width = np.moveaxis(outcomes, 2, 0)
+            # A study that gives no advice leaves its user with one session.
+            chosen = np.nan_to_num(advised, nan=1).astype(np.int64) - 1
+            regret, doubt = regrets[agents, chosen], doubts[agents, chosen].mean()
+            located = np.where(np.isnan(true), np.nan, np.abs(np.log2(found / true)) <= 1)
+            (mean, mcse), (low, high) = mean_of(regret), range_of(regret)
+            gain, gain_mcse = mean_of(regrets[:, [baseline - 1]] - regret)
+            row = {
+                "design": name_of(design),
+                "tasks": design.tasks,
+                "sessions": design.sessions,
+                "session_budget": float(f"{design.depths.mean():.12g}"),
+                "depth": design.grid[-1],
+                "nested": len(design.ends) > 1,
+                "tokens": float(f"{design.tasks * design.depths.sum():.12g}"),
+                "regret": mean,
+                "mcse": np.hypot(mcse, doubt),
+                "regret_low": low,
+                "regret_high": high,
+                "gain": gain,
+                "gain_mcse": np.hypot(gain_mcse, doubt),
+            }
+            rest = {"located": located, "band_width": width, "no_advice": 1.0 * np.isnan(advised)}
+            for name, values in rest.items():
+                row[name], row[f"{name}_mcse"] = mean_of(values)
+            rows.append(row)
+        return pd.DataFrame(rows)
+
+
+def mean_of(values: Floats) -> tuple[float, float]:
+    """The mean of the numbers in [agent, study], and its Monte Carlo error."""
+    groups = values if len(values) > 1 else values.T  # the studies of one agent are alike
+    counts, sums = (~np.isnan(groups)).sum(axis=1), np.nansum(groups, axis=1)
+    if (used := np.count_nonzero(counts)) < 2:
+        return (sums.sum() / counts.sum() if used else np.nan), np.nan
+    mean = sums.sum() / counts.sum()
+    squares = ((sums - mean * counts) ** 2).sum() * used / (used - 1)
+    return float(mean), float(np.sqrt(squares) / counts.sum())
+
+
+def range_of(regrets: Floats) -> tuple[float, float]:
+    """Where the real agent's expected regret lies, from regrets [agent, study].
+
+    The agents' means also differ by the luck of their few studies. That part is taken out, on a
+    square-root scale where it is about the same for all, and the forecast's own error is put in.
+    """
+    mean, mcse = mean_of(regrets)
+    below = above = 0.0
+    if len(regrets) > 1 and mean > 0:
+        roots = np.sqrt(regrets.mean(axis=1))
+        halves = np.sqrt([regrets[:, half::2].mean(axis=1) for half in (0, 1)])
+        luck = np.mean((halves[0] - halves[1]) ** 2) / 4
+        real = np.sqrt(max(1 - luck / max(roots.var(ddof=1), 1e-12), 0))
+        limits = np.quantile(roots, [(1 - RANGE) / 2, (1 + RANGE) / 2], method="weibull")
+        low, high = (np.sqrt(mean) + real * (limits - np.sqrt(mean))) ** 2
+        below, above = mean - low, high - mean
+    error = 1.96 * mcse
+    return max(mean - np.hypot(below, error), 0.0), mean + np.hypot(above, error)
+
+
+def _batches(count: int) -> Iterator[Iterable[int]]:
+    return (range(start, min(start + BATCH, count)) for start in range(0, count, BATCH))

@@ -1,0 +1,138 @@
+"""`elosim plan`'s forecasts from simulated pilots, against what such studies really deliver.
+
+The real regret of a design comes from studies of the real agent. Each replicate runs some of them,
+and every forecast is judged against the mean of all.
+"""
+
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from elosim.agents import truth
+from elosim.agents.design import Design
+from elosim.agents.faults import left_running
+from elosim.agents.protocol import Agent
+from elosim.arrays import Floats
+from elosim.planning import forecast
+from elosim.planning.designs import Frame, first_needed
+from elosim.planning.fit import PARTICLES, fit
+from elosim.planning.pilot import usable
+from elosim.planning.trials import advice_alone
+from elosim.settings import Settings
+from elosim.studies.kind import Kind, Row, Section, Setup
+from elosim.studies.kinds.agents import AGENTS
+from elosim.studies.measures import Measure, mean
+
+CLOSE_SHARE, CLOSE_ELO = 0.3, 4.0
+
+Judged = tuple[list[Agent], Floats]  # an agent for each task, and each split's true regret
+
+
+class Planned(Settings):
+    """A full-depth study, on the pilot's tasks."""
+
+    sessions: int = Field(10, ge=2)
+
+
+class Effort(Settings):
+    agents: int = Field(50, ge=2, le=PARTICLES)  # drawn from the fit
+    each: int = Field(20, ge=2)  # studies of each
+    real: int = Field(100, ge=1)  # studies of the real agent, in each replicate
+
+
+@dataclass(frozen=True)
+class Data:
+    seed: int
+    kept: dict[Any, Any] = field(default_factory=dict)  # work that several arms need
+
+
+def _close(forecasts: Floats, real: Floats) -> tuple[float, Floats]:
+    known = np.nanmean(real)
+    allowed = max(CLOSE_SHARE * known, CLOSE_ELO)
+    return mean(np.where(np.isnan(forecasts), np.nan, np.abs(forecasts - known) <= allowed))
+
+
+def _held(low: Floats, high: Floats, real: Floats) -> tuple[float, Floats]:
+    known = np.nanmean(real)
+    return mean(np.where(np.isnan(low), np.nan, (low <= known) & (known <= high)))
+
+
+def _allowance_used(error: Floats, real: Floats) -> tuple[float, Floats]:
+    estimate, shares = mean(error / max(CLOSE_SHARE * np.nanmean(real), CLOSE_ELO))
+    return abs(estimate), np.sign(estimate) * shares
+
+
+class Forecasts(Kind):
+    conditions = (AGENTS, Section.of("effort", Effort))
+    arms = (Section.of("pilot", Design), Section.of("planned", Planned))
+    measures = (
+        Measure(
+            "close",
+            f"Forecasts within {CLOSE_SHARE:.0%} or {CLOSE_ELO:.0f} Elo of the real regret",
+            _close,
+            ("forecast", "real"),
+            1,
+            percent=True,
+        ),
+        Measure(
+            "held",
+            "Ranges that hold the real regret",
+            _held,
+            ("low", "high", "real"),
+            1,
+            percent=True,
+        ),
+        Measure("real", "Real regret (Elo)"),
+        Measure("forecast", "Forecast regret (Elo)"),
+        Measure("miss", "Forecast less real regret (Elo)", ideal=0),
+        Measure(
+            "allowance",
+            f"Miss of the mean forecast, over {CLOSE_SHARE:.0%} or {CLOSE_ELO:.0f} Elo",
+            _allowance_used,
+            ("miss", "real"),
+            0,
+            2,
+        ),
+        Measure("width", "Width of the range (Elo)", ideal=0),
+    )
+
+    def prepare(self, condition: Setup) -> Any:
+        agent = condition["agents"].build()
+        return agent, condition["effort"], cache(lambda full: _judged(left_running(agent), full))
+
+    def generate(self, condition: Any, rng: np.random.Generator) -> Data:
+        return Data(int(rng.integers(2**63)))
+
+    def analyse(self, condition: Any, arm: Setup, data: Data, rng: np.random.Generator) -> Row:
+        (agent, effort, real_truth), pilot = condition, arm["pilot"]
+        first = max(pilot.grid[0], first_needed(pilot.budget, pilot.max_sessions))
+        frame = Frame(pilot.budget, pilot.max_sessions, pilot.tasks, first)
+        design = frame.design(arm["planned"].sessions)
+        if pilot not in data.kept:
+            own = np.random.default_rng([data.seed, 0, pilot.sessions])
+            fitted = fit(usable(pilot.draw(agent, own), own), pilot.budget, pilot.tasks, own)
+            data.kept[pilot] = [_judged(d.build(), design) for d in fitted.draws[: effort.agents]]
+        if (design, "real") not in data.kept:
+            own = np.random.default_rng([data.seed, 1, design.sessions])
+            data.kept[design, "real"] = _regrets(real_truth(design), design, effort.real, own)
+        regrets = np.array([_regrets(one, design, effort.each, rng) for one in data.kept[pilot]])
+        expected, (low, high) = regrets.mean(), forecast.range_of(regrets)
+        real = data.kept[design, "real"].mean()
+        found = {"forecast": expected, "low": low, "high": high, "real": real}
+        return found | {"miss": expected - real, "width": high - low}
+
+
+def _judged(agent: Any, design: Design) -> Judged:
+    agents = design.task_agents(agent)
+    return agents, truth.splits_of(agents, design.budget, design.max_sessions).regret().value
+
+
+def _regrets(judged: Judged, design: Design, count: int, rng: np.random.Generator) -> Floats:
+    agents, regret = judged
+    return regret[[advice_alone(design.draw(agents, rng), design) - 1 for _ in range(count)]]
+
+
+KIND = Forecasts()
