@@ -26,7 +26,10 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="Set a parameter of the agent. Repeatable."),
 ]
-AGENT_HELP = "iid, diminishing, sticky, steady, convex, waves, replay, search, logged, or FILE.py:NAME."
+AGENT_HELP = (
+    "iid, diminishing, sticky, steady, convex, waves, replay, search, logged, or FILE.py:NAME."
+)
+Jobs = Annotated[int | None, typer.Option(help="Workers. [default: one a core]")]
 MaxSessions = Annotated[int | None, typer.Option(help="The most sessions that you can run.")]
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 import elosim
-from elosim.cli.common import Json, say, show
+from elosim.cli.common import Jobs, Json, say, show
 from elosim.errors import InputError
 
 
@@ -17,7 +17,7 @@ def run(
     ] = None,
     replicates: Annotated[int | None, typer.Option(help="In place of the file's number.")] = None,
     seed: Annotated[int | None, typer.Option(help="In place of the file's seed.")] = None,
-    jobs: Annotated[int | None, typer.Option(help="Workers. [default: one a core]")] = None,
+    jobs: Jobs = None,
     backend: Annotated[Literal["loky", "dask"], typer.Option(help="Where workers run.")] = "loky",
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Of dask. [default: a local cluster]")

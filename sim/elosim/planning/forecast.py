@@ -54,6 +54,13 @@ class Forecast:
         """[agent, split] from one session up."""
         return np.array([known.regret.value for known in self.truths])
 
+    def regret_of(self, sessions: int) -> tuple[float, float]:
+        """The expected regret of a fixed split, and its Monte Carlo error."""
+        regrets = self.regrets[:, sessions - 1]
+        doubt = np.mean([known.regret.error[sessions - 1] for known in self.truths])
+        spread = regrets.std(ddof=1) / np.sqrt(len(regrets)) if len(regrets) > 1 else 0.0
+        return float(regrets.mean()), float(np.hypot(spread, doubt))
+
     def table(self, baseline: int) -> pd.DataFrame:
         """A row for each design. Its gain is over running `baseline` sessions without a study."""
         agents, regrets = np.arange(len(self.truths))[:, None], self.regrets

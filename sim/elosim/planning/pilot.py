@@ -1,13 +1,17 @@
 """One system's sessions, cut to what a plan needs, and what they leave in doubt."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from elosim.analysis.systems import mostly_unscored
 from elosim.budgets import format_budget
 from elosim.errors import InputError, listed, unknown
+from elosim.planning.fit import Fit
 from elosim.planning.traits import Layout
+from elosim.rating.curve import Curve
+from elosim.rating.options import Pipeline
+from elosim.rating.pipeline import rate_curves
 from elosim.trajectories.grid import RATIO, default_grid, without_slivers
 from elosim.trajectories.panel import REACH, Panel, best_so_far
 from elosim.trajectories.table import Trajectories
@@ -16,6 +20,29 @@ LEAST_CHECKPOINTS = 8  # kept from a pilot that has them, however far it is from
 MOST_SESSIONS = 3_000
 FEW_SESSIONS = 20
 MANY_TIES = 0.05
+POOR_MATCH = 0.01
+
+
+@dataclass(frozen=True)
+class Pilot:
+    panel: Panel
+    curve: Curve
+    fit: Fit
+    unit: str
+
+    @classmethod
+    def of(cls, panel: Panel, fit: Fit, unit: str, rng: np.random.Generator) -> "Pilot":
+        return cls(panel, rate_curves(panel, Pipeline(), rng)[0], fit, unit)
+
+    def doubts(self, logged: int, deepest: float) -> list[str]:
+        """Warnings about a pilot taken from `logged` sessions, for budgets up to `deepest`."""
+        found = _doubts(self.panel, logged, deepest)
+        if self.fit.match < POOR_MATCH:
+            found.append(
+                "The fitted agents do not behave quite like the pilot, so the forecasts are a "
+                "rough guide. The report's figure shows where they differ."
+            )
+        return found
 
 
 def one_system(table: Trajectories, system: str | None) -> Trajectories:
@@ -81,8 +108,7 @@ def usable(panel: Panel, rng: np.random.Generator) -> Panel:
     return panel
 
 
-def doubts(panel: Panel, logged: int, deepest: float) -> list[str]:
-    """Warnings about a usable panel, taken from `logged` sessions, for budgets up to `deepest`."""
+def _doubts(panel: Panel, logged: int, deepest: float) -> list[str]:
     count, last = len(panel.task), panel.checkpoints[-1]
     found = []
     if last < REACH * deepest:
@@ -115,6 +141,7 @@ def doubts(panel: Panel, logged: int, deepest: float) -> list[str]:
         found.append(
             f"{rate:.0%} of the pilot's best scores are shared between sessions, and planned "
             "sessions tie in the same places."
-            + " A task's top score, where it is shared, is taken for a ceiling." * bool(capped)
+            + " A task's top score, where it is shared, is taken for a ceiling."
+            * bool(capped)
         )
     return found

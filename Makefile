@@ -1,0 +1,52 @@
+# Each target makes the virtual environment that it needs.
+PYTHON ?= python3
+ELOSIM := .venv/bin/elosim
+DEV := .venv-dev/bin
+DATA := ../shared/data
+
+# The tuning study and the smoke test keep no report. Some others read public logs.
+STUDIES := $(filter-out calibrated-tuning smoke,$(basename $(notdir $(wildcard experiments/*.toml))))
+ifeq ($(wildcard $(DATA)),)
+STUDIES := $(filter-out published-curves real-logs,$(STUDIES))
+endif
+
+.PHONY: report test lint bench studies theory real-draws $(STUDIES)
+.NOTPARALLEL:
+
+report: .venv/ready
+	$(ELOSIM) check --out build/theory
+
+test: .venv-dev/ready
+	$(DEV)/pytest -q -n auto --maxprocesses 4
+
+lint: .venv-dev/ready
+	$(DEV)/ruff check .
+	$(DEV)/ruff format --check .
+	$(DEV)/mypy
+	$(DEV)/lint-imports
+
+bench: .venv-dev/ready
+	$(DEV)/python experiments/bench_speed.py
+	$(DEV)/python experiments/bench_scale.py
+
+studies: theory $(STUDIES) $(if $(wildcard $(DATA)),real-draws)
+	$(DEV)/python experiments/index.py
+
+theory: .venv-dev/ready
+	$(DEV)/elosim check --out reports/theory
+
+real-draws: .venv-dev/ready
+	$(DEV)/python experiments/real_draws.py $(DATA)/codeevolve-iid/samples.csv reports/real-draws
+
+$(STUDIES): .venv-dev/ready
+	$(DEV)/elosim run experiments/$@.toml --out reports/$@
+
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install -q -e .
+	touch $@
+
+.venv-dev/ready: pyproject.toml
+	$(PYTHON) -m venv .venv-dev
+	$(DEV)/pip install -q -e ".[dev]"
+	touch $@

@@ -1,0 +1,169 @@
+"""`elosim plan`: what each candidate study would cost, and what it would tell you."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from numbers import Real
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from elosim import limits
+from elosim.agents.catalogue import Recipe
+from elosim.arrays import Seed, generator
+from elosim.budgets import Budget, parse_budget
+from elosim.commands.result import Origin, Result
+from elosim.errors import InputError
+from elosim.planning import payoff, pilot, trials
+from elosim.planning.designs import Frame, first_needed
+from elosim.planning.fit import fit
+from elosim.planning.forecast import Forecast, Job
+from elosim.planning.payoff import Terms
+from elosim.progress import progress_bar
+from elosim.rating.options import Method, Pipeline
+from elosim.readers.logs import ReadOptions, Source, read_logs
+from elosim.reports.document import Document
+from elosim.studies import backends
+from elosim.studies.runner import Workers
+
+FITTED_AGENTS = 50
+MOST_REPLICATES = 100_000
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Plan(Result):
+    designs: pd.DataFrame  # a row for each candidate study, cheapest first
+    recommended: dict[str, Any] | None  # the cheapest row within the regret that was asked for
+    _terms: Terms
+    _forecast: Forecast
+    _pilot: pilot.Pilot | None
+
+    def _fields(self) -> dict[str, Any]:
+        terms = {name: getattr(self._terms, name) for name in ("budget", "max_regret", "baseline")}
+        return terms | {"designs": self.designs, "recommended": self.recommended}
+
+    def _document(self) -> Document:
+        from elosim.reports.plan import plan_document
+
+        parts = (self._terms, self._forecast, self._pilot, self.warnings)
+        return plan_document(self.designs, self.recommended, *parts)
+
+
+def plan(
+    source: Source | None = None,
+    *,
+    budget: Budget,
+    agent: object = None,
+    settings: Mapping[str, Any] | None = None,
+    system: str | None = None,
+    max_sessions: int | None = None,
+    max_regret: float = 20.0,
+    price: float | None = None,
+    production_runs: int | None = None,
+    designs: str | Iterable[int | str] | None = None,
+    tasks: int | None = None,
+    method: Method = "calibrated",
+    replicates: int = 600,
+    jobs: int | None = None,
+    seed: Seed = 0,
+    out: str | Path | None = None,
+    progress: bool = False,
+    **reading: Unpack[ReadOptions],
+) -> Plan:
+    """Simulate candidate studies of how to split `budget`, from a pilot's logs or an `agent`.
+
+    `designs` are sessions a task, as in 20, "20x30M" or "50:nested". `tasks` defaults to the
+    pilot's number. `price` is for a million tokens, and `max_regret` is in Elo.
+    """
+    origin = Origin.of("plan", locals())
+    _check(source, agent, settings, system, reading, max_regret, price)
+    total, most = parse_budget(budget), 40 if max_sessions is None else max_sessions
+    limits.whole_number(most, "max sessions", 1, limits.SPLIT_SESSIONS)
+    limits.whole_number(replicates, "the number of replicates", 4, MOST_REPLICATES)
+    for what, count in (("tasks", tasks), ("production runs", production_runs)):
+        limits.whole_number(1 if count is None else count, f"the number of {what}", 1, 10**9)
+    method, workers, rng = Pipeline(method).method, Workers(jobs), generator(seed)
+
+    first, fitted, warnings = first_needed(total, most), None, []
+    worlds: Sequence[trials.World]
+    if source is None:
+        frame = Frame(total, most, tasks or 1, first)
+        candidates, shown = frame.candidates(designs), frame.design(2).grid
+        worlds = [Recipe.of(agent, settings or {})]
+    else:
+        logs = read_logs(source, **reading)
+        table = pilot.one_system(logs.table, system)
+        panel = pilot.usable(pilot.on_grid(table, first, total), rng)
+        shown = panel.checkpoints
+        frame = Frame(total, most, tasks or len(np.unique(panel.task)), max(first, shown[0]))
+        candidates = frame.candidates(designs)
+        deepest = max(total, *(design.grid[-1] for design in candidates))
+        fitted = pilot.Pilot.of(panel, fit(panel, deepest, frame.tasks, rng), logs.unit, rng)
+        worlds = fitted.fit.draws[: min(FITTED_AGENTS, replicates // 2)]
+        warnings = logs.warnings + fitted.doubts(len(table.ends), deepest)
+
+    forecast = Forecast.of(
+        worlds,
+        candidates,
+        partial(trials.truth_of, full=frame.design(2), shown=shown),
+        method,
+        math.ceil(replicates / len(worlds)),
+        int(rng.integers(2**63)),
+        partial(_run, workers=workers.count, progress=progress),
+    )
+    # Without a study, a pilot's owner would act on the pilot, and anyone else run one session.
+    baseline = int(forecast.regrets.mean(axis=0).argmin()) + 1 if fitted else 1
+    terms = Terms(total, most, float(max_regret), price, production_runs, baseline)
+    rows = payoff.costed(forecast.table(baseline), terms)
+    result = Plan(
+        _origin=origin,
+        warnings=warnings,
+        designs=rows,
+        recommended=payoff.cheapest(rows, max_regret),
+        _terms=terms,
+        _forecast=forecast,
+        _pilot=fitted,
+    )
+    if out is not None:
+        result.save(out)
+    return result
+
+
+def _check(
+    source: object,
+    agent: object,
+    settings: object,
+    system: str | None,
+    reading: object,
+    max_regret: object,
+    price: object,
+) -> None:
+    if (source is None) == (agent is None):
+        raise InputError("a plan needs either a pilot's logs or --agent, and not both")
+    if settings and agent is None:
+        raise InputError("--set is for an assumed agent, not for a pilot")
+    if source is None and (system is not None or reading):
+        raise InputError("--system and the options for reading logs are for a pilot")
+    for what, value in (("max regret", max_regret), ("the price", 0 if price is None else price)):
+        if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+            raise InputError(f"{what} must be a finite number from 0 up, not {value!r}")
+
+
+def _run(jobs: list[Job], workers: int, progress: bool) -> list[Any]:
+    results: list[Any] = [None] * len(jobs)
+    with (
+        closing(backends.locally(_numbered, enumerate(jobs), workers)) as finished,
+        progress_bar("Studies", len(jobs), shown=progress) as advance,
+    ):
+        for index, result in finished:
+            results[index] = result
+            advance(1)
+    return results
+
+
+def _numbered(job: tuple[int, Job]) -> tuple[int, Any]:
+    return job[0], job[1]()

@@ -1,0 +1,157 @@
+"""The report of a plan: which study to buy, then what the forecast rests on."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from elosim.budgets import format_budget
+from elosim.planning.forecast import Forecast
+from elosim.planning.payoff import Terms
+from elosim.planning.pilot import Pilot
+from elosim.reports import plan_plots as plots
+from elosim.reports.document import (
+    Block,
+    Document,
+    Heading,
+    Paragraph,
+    Picture,
+    Points,
+    Table,
+    counted,
+    interval,
+    number,
+    with_error,
+)
+
+Row = Mapping[str, Any]
+
+
+def plan_document(
+    designs: pd.DataFrame,
+    recommended: Row | None,
+    terms: Terms,
+    forecast: Forecast,
+    pilot: Pilot | None,
+    warnings: Sequence[str],
+) -> Document:
+    unit = pilot.unit if pilot else "tokens"
+    chosen = recommended or designs.loc[designs["regret"].idxmin()].to_dict()
+    findings = [
+        _choice(chosen, recommended is not None, terms, unit, fitted=pilot is not None),
+        _without(terms, forecast, fitted=pilot is not None),
+        _repayment(chosen, designs, terms),
+    ]
+    summary: list[Block] = [
+        Points(findings),
+        _designs(designs, terms, unit, fitted=pilot is not None),
+        Points(warnings, "warning"),
+    ]
+    bars = "the 95% range over agents that fit the pilot" if pilot else "95% Monte Carlo intervals"
+    body: list[Block] = [
+        Picture(
+            "cost",
+            partial(plots.cost, designs, terms.max_regret, unit),
+            f"What each design costs, and the expected regret of its advice. Bars are {bars}. "
+            "The dashed line is the regret that you accept.",
+        )
+    ]
+    if pilot:
+        caption = (
+            "The pilot against the agents that were fitted to it. Top left: its self Elo with a "
+            "95% band, over their true curves. Elsewhere: its traits at each step, over the middle "
+            "90% of pilots simulated from them. Little change of order means sticky sessions."
+        )
+        body += [
+            Heading("The fitted agent"),
+            Picture("fit", partial(plots.fitted, pilot, forecast), caption),
+        ]
+    agents, each = forecast.outcomes.shape[1:3]
+    body += [
+        Heading("Method"),
+        Paragraph(
+            f"Each design was simulated {agents * each:,} times, on {counted(agents, 'agent')}, "
+            "and analysed as real logs are. Regret is the Elo by which the best split of at most "
+            f"{terms.max_sessions} sessions beats the advised one. A study that gives no advice "
+            "counts as advising one session. Each study stands alone: it is not pooled with a "
+            "pilot. Every ± is one Monte Carlo standard error."
+        ),
+    ]
+    return Document("Planning a study", summary, body, {"designs": designs})
+
+
+def _choice(row: Row, meets: bool, terms: Terms, unit: str, *, fitted: bool) -> str:
+    money = "" if terms.price is None else f", costing {row['money']:,.0f}"
+    study = f"{_in_words(row)}: {format_budget(row['tokens'])} {unit}{money}"
+    regret = f"Its expected regret is {with_error(row['regret'], row['mcse'], 1)} Elo"
+    regret += f", with a range of {interval(row['regret_low'], row['regret_high'])}" * fitted
+    limit = f"{terms.max_regret:g} Elo"
+    if not meets:
+        return f"No design keeps the regret within {limit}. The nearest is {study}. {regret}."
+    doubt = " It may well miss that limit." * bool(row["regret_high"] > terms.max_regret)
+    return f"The cheapest design with a regret within {limit} is {study}. {regret}.{doubt}"
+
+
+def _in_words(row: Row) -> str:
+    depth = format_budget(row["depth"])
+    shape = f"nested sessions of up to {depth}" if row["nested"] else f"sessions of {depth}"
+    return f"{row['sessions']} {shape}" + f" on each of {row['tasks']} tasks" * (row["tasks"] > 1)
+
+
+def _without(terms: Terms, forecast: Forecast, *, fitted: bool) -> str:
+    regret = with_error(*forecast.regret_of(terms.baseline), 1)
+    each = format_budget(terms.budget / terms.baseline)
+    split = f"{counted(terms.baseline, 'session')} of {each}"
+    if fitted:
+        return f"The pilot alone favours {split}, with an expected regret of {regret} Elo."
+    return f"With no study, {split} has a regret of {regret} Elo."
+
+
+def _repayment(row: Row, designs: pd.DataFrame, terms: Terms) -> str:
+    if not row["gain"] > 0:
+        verdict = f"{row['design']} gains nothing on that, so it never repays its cost."
+    else:
+        verdict = (
+            f"{row['design']} gains {with_error(row['gain'], row['gain_mcse'], 1)} Elo on that, "
+            f"and repays its cost after {_runs(row)} production runs"
+        )
+        if terms.production_runs is not None:
+            verdict += f", {'so' if row['repays'] else 'but not'} within {terms.production_runs:,}"
+        verdict += "."
+    if terms.production_runs is None or row["repays"]:
+        return verdict
+    if not designs["repays"].any():
+        return f"{verdict} No design repays its cost in {counted(terms.production_runs, 'run')}."
+    return f"{verdict} These do repay it: {', '.join(designs['design'][designs['repays']])}."
+
+
+def _runs(row: Row) -> str:
+    if not row["gain"] > 0:
+        return "never"
+    runs = row["break_even_runs"]
+    if row["gain"] < 2 * row["gain_mcse"]:
+        return f"perhaps {np.ceil(runs):,.0f}"
+    return with_error(runs, row["break_even_mcse"], int(runs < 100))
+
+
+def _designs(designs: pd.DataFrame, terms: Terms, unit: str, *, fitted: bool) -> Table:
+    rows = [
+        {
+            "Design": row["design"],
+            unit.capitalize(): format_budget(row["tokens"]),
+            **({} if terms.price is None else {"Money": number(row["money"])}),
+            "Regret": with_error(row["regret"], row["mcse"], 1),
+            **({"Range": interval(row["regret_low"], row["regret_high"])} if fitted else {}),
+            "Located %": with_error(100 * row["located"], 100 * row["located_mcse"]),
+            "Band": with_error(row["band_width"], row["band_width_mcse"]),
+            "Runs to repay": _runs(row),
+        }
+        for row in designs.to_dict("records")
+    ]
+    caption = (
+        "Regret and the mean width of the band are in Elo. Located: an inflection point is "
+        "claimed, and is within a factor of two of the true one."
+    )
+    return Table(list(rows[0]), [list(row.values()) for row in rows], caption)
