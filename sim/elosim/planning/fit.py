@@ -106,7 +106,7 @@ class _Emulator:
         return np.asarray(-(FREEDOM + target.size) / 2 * np.log1p((misses**2).sum(1) / FREEDOM))
 
     def refined(self, formula: Floats, traits: Floats, layout: Layout) -> "_Emulator":
-        """Each trait is regressed on its own step's formulas. What they leave open stays as it was."""
+        """Each trait is regressed on its own step's formulas. What they leave open is kept."""
         sessions = np.tile(layout.sessions, len(TRAITS))
         step = np.arange(len(sessions)) % len(layout.sessions)
         same_step = step[:, None] == step
@@ -129,8 +129,9 @@ def _pilots(shapes: prior.Shapes, layout: Layout, rng: np.random.Generator) -> F
     agents, traits = np.arange(len(shapes.luck)), []
     for some in np.array_split(agents, 1 + len(agents) * layout.values.size // CHUNK):
         luck = np.broadcast_to(shapes.luck[some, None], (len(some), *layout.values.shape))
-        rest = (part[some, None] for part in (shapes.warmth, shapes.spread, shapes.taper))
-        traits.append(layout.traits(best_scores(luck, *rest, rng)))
+        warmth, spread = shapes.warmth[some, None], shapes.spread[some, None]
+        taper = shapes.taper[some, None]
+        traits.append(layout.traits(best_scores(luck, warmth, spread, taper, rng)))
     return np.concatenate(traits)
 
 

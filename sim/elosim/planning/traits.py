@@ -70,12 +70,12 @@ def _ties(values: Floats) -> Ints:
     fresh = present & np.column_stack([present[:, 0], values[:, 1:] != values[:, :-1]])
     levels, counts = np.unique(values[present], return_counts=True)
     shared = (np.unique(values[fresh], return_counts=True)[1] > 1) | (levels == -np.inf)
-    return np.column_stack([counts.cumsum() - counts, counts.cumsum()])[shared]
+    return np.column_stack([counts.cumsum() - counts, counts.cumsum()]).compress(shared, axis=0)
 
 
 @compiled
 def _sums(values: Floats, depths: Ints, starts: Ints, levels: Ints) -> Floats:
-    """[trait, step] Summed over sessions. `levels` turns a place in its task's order into a rank."""
+    """[trait, step] Summed over sessions. `levels` ranks each place in a task's order."""
     points = values.shape[1]
     sums, offset = np.zeros((4, points - 1)), 0
     for task in range(len(starts) - 1):

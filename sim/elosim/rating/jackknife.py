@@ -56,9 +56,9 @@ def jackknife_curves(
         weights = slope_weights(own.checkpoints, pipeline.slope_window)
         band = slope_band = np.full((2, len(players)), np.nan)
         if not np.isnan(noise.covariance).all():
-            slope_band = noise.interval(weights @ climb)
+            slope_band = _never_falling(noise, weights @ climb)
             if anchor in players:
-                band = ANCHOR_ELO + noise.interval(climb)
+                band = ANCHOR_ELO + _never_falling(noise, climb)
             else:
                 variance = (deviations[:, players] ** 2).sum(axis=0)
                 variance[np.append(False, sessions == tasks) | (variance < 1e-4)] = np.nan
@@ -79,6 +79,11 @@ def jackknife_curves(
             )
         )
     return curves
+
+
+def _never_falling(noise: Noise, weights: Floats) -> Floats:
+    """A best score never falls, so a true rise is not negative. The band keeps its estimate."""
+    return np.maximum(noise.interval(weights), np.minimum(weights @ noise.rises, 0))
 
 
 def _leave_one_out(

@@ -83,8 +83,9 @@ def plan_document(
 
 
 def _choice(row: Row, meets: bool, terms: Terms, unit: str, *, fitted: bool) -> str:
-    money = "" if terms.price is None else f", costing {row['money']:,.0f}"
-    study = f"{_in_words(row)}: {format_budget(row['tokens'])} {unit}{money}"
+    money = "" if terms.price is None else f", at a price of {row['money']:,.0f}"
+    total = f"{format_budget(row['tokens'])} {'' if unit == 'budget' else unit}".strip()
+    study = f"{_in_words(row)}: {total} in all{money}"
     regret = f"Its expected regret is {with_error(row['regret'], row['mcse'], 1)} Elo"
     regret += f", with a range of {interval(row['regret_low'], row['regret_high'])}" * fitted
     limit = f"{terms.max_regret:g} Elo"
@@ -97,7 +98,8 @@ def _choice(row: Row, meets: bool, terms: Terms, unit: str, *, fitted: bool) -> 
 def _in_words(row: Row) -> str:
     depth = format_budget(row["depth"])
     shape = f"nested sessions of up to {depth}" if row["nested"] else f"sessions of {depth}"
-    return f"{row['sessions']} {shape}" + f" on each of {row['tasks']} tasks" * (row["tasks"] > 1)
+    tasks = f" on each of {row['tasks']} tasks" if row["tasks"] > 1 else ""
+    return f"{row['sessions']} {shape}{tasks}"
 
 
 def _without(terms: Terms, forecast: Forecast, *, fitted: bool) -> str:
