@@ -64,7 +64,7 @@ class _Sessions:
         # At the task's best score, and still there a checkpoint later.
         stuck = ((values == top[self.task, None]) & (values > -np.inf)).sum(axis=1) > 1
         counts, sizes = np.bincount(self.task, stuck), np.bincount(self.task)
-        capped = np.flatnonzero(counts >= np.maximum(2, sizes / 3))
+        capped = np.flatnonzero(counts >= np.maximum(np.clip(sizes, 2, 3), sizes / 3))
         if not len(capped):
             return None
         task = capped[(counts / np.maximum(sizes, 1))[capped].argmax()]

@@ -53,6 +53,11 @@ def _of_one(analysis: SystemAnalysis, resamples: int) -> dict[str, str]:
             "flat": "Most sessions never rise above the lowest score, so the curve is mainly "
             "ties. No inflection point or advice is drawn from it."
         }
+    if len(blank := curve.budgets[~(panel.values > -np.inf).any(axis=0)]):
+        found["blank"] = (
+            f"No session has a score by {format_budget(blank[-1])}, so the pseudo-games alone set "
+            "the rise from there, and bands across it mean nothing. Start the checkpoints later."
+        )
     if len(curve.budgets) > 1:
         found |= diagnose(curve)
     if (short := int((depths < len(curve.budgets)).sum())) > len(depths) / 4:

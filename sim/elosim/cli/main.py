@@ -13,7 +13,6 @@ from elosim.errors import InputError
 
 app = typer.Typer(
     add_completion=False,
-    no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -52,7 +51,10 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot take every character
         sys.stdout.reconfigure(errors="replace")
     try:
-        app(prog_name="elosim")
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="elosim", standalone_mode=False))
     except InputError as error:
         say(f"elosim: {error}")
-        sys.exit(2)
+    except typer.TyperException as error:
+        say(f"elosim: {error.format_message()}")
+        say("Add --help to see the options.")
+    sys.exit(2)

@@ -1,0 +1,77 @@
+"""How time and memory grow with the data, and how the runner uses two cores.
+
+Each case runs in a process of its own, so that its peak memory is its own.
+"""
+
+import resource
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+import elosim
+
+# (tasks, sessions, rows of each session), and the same with ten times as much of one of them.
+GROWTH = {
+    "sessions": [(1, 1_000, 19), (1, 10_000, 19)],
+    "tasks": [(200, 5, 19), (2_000, 5, 19)],
+    "rows": [(10, 50, 1_000), (10, 50, 10_000)],
+}
+STUDY = {"agents": {"agent": "diminishing"}, "design": {"sessions": 20}}
+
+
+def write(file, tasks, sessions, rows):
+    elosim.simulate("diminishing", tasks=tasks, sessions=sessions, submissions=rows, output=file)
+
+
+def analysis(file, method):
+    elosim.analyze(elosim.simulate("iid").table, method=method)  # loads the compiled code
+    grid = [1e8 * 0.85**i for i in range(19)]
+    with threadpool_limits(1):
+        return min(timed(elosim.analyze, file, method=method, checkpoints=grid) for _ in range(2))
+
+
+def study(replicates, jobs):
+    elosim.run(STUDY, replicates=40, jobs=jobs)  # starts the workers
+    return timed(elosim.run, STUDY, replicates=replicates, jobs=jobs)
+
+
+def timed(function, *arguments, **options):
+    start = time.perf_counter()
+    function(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def with_peak(function, *arguments):
+    return function(*arguments), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def alone(function, *arguments):
+    """The function's result, and its peak memory in MiB (on Linux)."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(with_peak, function, *arguments).result()
+
+
+def growth(folder):
+    for name, shapes in GROWTH.items():
+        files = [folder / "small.csv", folder / "large.csv"]
+        for file, shape in zip(files, shapes, strict=True):
+            alone(write, file, *shape)
+        for method in ("paper", "calibrated"):
+            (small, _), (large, peak) = (alone(analysis, file, method) for file in files)
+            figures = {"time ratio": large / small, "seconds": large, "peak MiB": peak}
+            yield {"ten times the": name, "method": method, **figures}
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        print(pd.DataFrame(growth(Path(scratch))).round(1).to_string(index=False))
+    (one, _), (two, large), (_, small) = (
+        alone(study, *c) for c in ((5000, 1), (5000, 2), (500, 2))
+    )
+    print(f"Two workers are {one / two:.2f} times as fast as one ({one:.0f} s and {two:.0f} s).")
+    print(f"Ten times the replicates: {large / small:.2f} times the memory ({large:.0f} MiB).")

@@ -1,0 +1,150 @@
+import re
+import subprocess
+import sys
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import browser
+import elosim
+import twin
+
+HEADER = "system,task,session,budget,score\n"
+
+
+@pytest.fixture(scope="module")
+def knee():
+    return elosim.simulate("diminishing", settings={"inflection": "25M"}, sessions=60, seed=4).table
+
+
+@pytest.fixture
+def log(knee, tmp_path):
+    knee.to_csv(tmp_path / "log.csv", index=False)
+    return tmp_path / "log.csv"
+
+
+def test_json_has_the_promised_keys_and_is_the_python_result(cli, log):
+    found = cli("analyze", log, "--budget", "100M", "--json").json
+    assert found == elosim.analyze(log, budget=1e8).to_dict()
+    (system,) = found["systems"]
+    assert found["schema"] == 1
+    assert {"budget", "elo", "low", "high", "slope", "sessions"} <= set(system["curve"][0])
+    inflection, allocation = system["inflection"], system["allocation"]
+    assert inflection["status"] == "inside"
+    assert inflection["low"] <= 25e6 <= inflection["high"]
+    assert 4 in allocation["plausible"]
+    assert allocation["sessions"] in allocation["plausible"]
+
+
+def test_the_advice_reads_as_a_decision(cli, log):
+    text = " ".join(cli("analyze", log).out.split())
+    assert re.search(r"Run \d sessions of [\d.]+M\. \d to \d are plausible\. Expected gain", text)
+
+
+@pytest.mark.parametrize("method", ["paper", "calibrated"])
+def test_limits_on_the_split_are_kept(knee, method):
+    def advised(**options):
+        return elosim.analyze(knee, method=method, **options).advice.iloc[0]
+
+    assert advised(max_sessions=2)[["sessions", "most_plausible"]].tolist() == [2, 2]
+    costly = advised(startup_cost="30M")
+    assert costly["sessions"] < advised()["sessions"]
+    assert costly["session_budget"] == pytest.approx(1e8 / costly["sessions"] - 3e7)
+    assert not advised()["extrapolated"]
+    assert "extrapolat" in repr(elosim.analyze(knee, method=method, budget="1B"))
+
+
+def test_best_scores_are_means_over_every_choice_of_sessions():
+    table = elosim.simulate("steady", settings={"slope": 50}, sessions=9, seed=5).table
+    scores = elosim.analyze(table, max_sessions=3).best_scores.set_index("sessions")
+    assert set(scores.index) == {1, 3}
+    for count, row in scores.iterrows():
+        best = table[table["budget"] <= 1e8 / count].groupby("session")["score"].max()
+        assert row["expected"] == pytest.approx(
+            np.mean([max(c) for c in combinations(best, count)])
+        )
+    assert scores["se"][1] == pytest.approx(table.groupby("session")["score"].max().sem())
+
+
+@pytest.mark.parametrize("method", ["paper", "calibrated"])
+def test_a_flat_line_of_ties_gives_no_advice(method):
+    rows = [[-np.inf] * 6] * 4 + [[-np.inf] * 3 + [1, 2, 3]]
+    result = elosim.analyze(twin.one_system(rows), method=method)
+    assert result.to_dict()["systems"][0]["allocation"]["sessions"] is None
+    assert any("4 of 5 sessions never score" in warning for warning in result.warnings)
+
+
+def test_a_checkpoint_before_any_score_is_warned_of():
+    result = elosim.analyze(
+        twin.one_system([[-np.inf, 1, 3], [-np.inf, 2, 4]]), checkpoints="1,2,4"
+    )
+    assert any("No session has a score by 1," in warning for warning in result.warnings)
+
+
+def test_ties_are_reported_with_their_rate():
+    result = elosim.analyze(twin.one_system([[0, 0, 1], [0, 1, 1], [0, 1, 1], [0, 0, 1]]))
+    assert any(re.match(r"78% of comparisons.*continuous", w) for w in result.warnings)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("system,task,session,budget\na,t,s,1\n", "score"),
+        (HEADER + "a,t,s,1,2\na,t,s,2,good\n", "good"),
+        (HEADER + "a,t,s,1,2\na,t,s,-2,3\n", "-2"),
+        ("", "empty"),
+    ],
+)
+def test_bad_input_is_one_line_and_leaves_no_report(cli, tmp_path, text, cause):
+    (tmp_path / "bad.csv").write_text(text)
+    outcome = cli("analyze", tmp_path / "bad.csv", "--out", tmp_path / "report")
+    assert (outcome.code, outcome.out, outcome.err.count("\n")) == (2, "", 1)
+    assert "bad.csv" in outcome.err
+    assert cause in outcome.err
+    assert not (tmp_path / "report").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--resamples", "10000000"], "past the limit"),
+        (["--budget", "lots"], "not a number"),
+        (["--method", "best"], "calibrated"),
+        (["--budgt", "1M"], "--budget"),
+        (["--startup-cost", "2B"], "less than the budget"),
+        (["--seed", "-1"], "seed"),
+    ],
+)
+def test_bad_options_take_two_lines_at_most(cli, log, options, cause):
+    outcome = cli("analyze", log, *options)
+    assert (outcome.code, outcome.out) == (2, "")
+    assert cause in outcome.err
+    assert outcome.err.count("\n") <= 2
+
+
+def test_the_page_shows_names_as_text(knee, tmp_path):
+    names = ["<img src=x> $\\frac$", "=1+1 | *b*"]
+    table = pd.concat(knee.assign(system=name) for name in names)
+    seen = browser.opened(elosim.analyze(table, mode="joint").save(tmp_path))
+    browser.assert_sound(seen, images=4)
+    assert all(name in seen["text"] for name in names)
+    assert "'=1+1" in (tmp_path / "curves.csv").read_text()
+    assert len(list(tmp_path.glob("figures/*.svg"))) == 4
+
+
+def test_forty_four_systems_in_joint_mode(data):
+    result = elosim.analyze(data / "llamea-bbob" / "trajectories.csv", mode="joint", resamples=0)
+    llama = result.advice[result.advice["system"].str.startswith("Llama")]
+    assert len(result.advice) == 44
+    assert llama["sessions"].isna().sum() >= 20
+    assert any("never score" in warning for warning in result.warnings)
+
+
+def test_help_imports_no_heavy_library():
+    command = [sys.executable, "-X", "importtime", "-m", "elosim", "analyze", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = set(re.findall(r"\| +(\w+)$", done.stderr, re.MULTILINE))
+    assert "typer" in imported
+    assert not imported & {"numpy", "scipy", "pandas", "matplotlib", "numba"}

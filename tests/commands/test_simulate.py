@@ -1,0 +1,45 @@
+import pandas as pd
+import pytest
+
+import elosim
+
+
+@pytest.mark.parametrize("agent", ["iid", "diminishing", "sticky", "steady", "convex", "waves"])
+def test_a_simulated_log_is_rated_at_its_true_curve(cli, tmp_path, agent):
+    file = tmp_path / "log.csv"
+    shape = ("--tasks", 3, "--sessions", 60, "--submissions", 64)
+    assert cli("simulate", agent, *shape, "-o", file, "--json").json["rows"] == 3 * 60 * 64
+    assert list(pd.read_csv(file)) == ["system", "task", "session", "budget", "score"]
+    truth = elosim.simulate(agent, submissions=64).true_curve.iloc[[4, -1]]
+    last = elosim.analyze(file, checkpoints=truth["budget"]).curves.iloc[-1]
+    # Twice the 95% band: 4 standard errors, beside the lag of a log with few rows.
+    assert abs(last["elo"] - 1000 - truth["elo"].diff().iloc[1]) < last["high"] - last["low"]
+
+
+def test_a_seed_gives_one_log():
+    first, again, other = (elosim.simulate("sticky", seed=seed).table for seed in (1, 1, 2))
+    assert first.equals(again)
+    assert not first.equals(other)
+
+
+def test_the_truth_of_a_knee():
+    simulated = elosim.simulate("diminishing", settings={"inflection": "20M"})
+    assert simulated.true_inflection == pytest.approx(2e7)
+    assert simulated.true_splits.set_index("sessions")["regret"].idxmin() == 5
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["stiky"], "Did you mean 'sticky'"),
+        (["sticky", "--set", "tua=1"], "Did you mean 'tau'"),
+        (["sticky", "--set", "tau"], "NAME=VALUE"),
+        (["iid", "--sessions", "100000", "--submissions", "1000"], "limit"),
+        (["search"], "evaluations"),
+    ],
+)
+def test_bad_requests_write_nothing(cli, tmp_path, arguments, cause):
+    outcome = cli("simulate", *arguments, "-o", tmp_path / "log.csv")
+    assert outcome.code == 2
+    assert cause in outcome.err
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,110 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import browser
+import elosim
+from elosim.agents import truth
+from elosim.planning.fitted import Fitted
+from elosim.planning.forecast import mean_of
+from elosim.planning.payoff import Terms, costed
+from elosim.planning.sampler import bridge
+
+KNEE = {"agent": "diminishing", "settings": {"inflection": "20M"}, "budget": "100M", "jobs": 1}
+
+
+def test_an_assumed_agents_regret_is_that_of_a_study_of_it():
+    (planned,) = elosim.plan(**KNEE, designs=[10], replicates=200).designs.itertuples()
+    agent = {"agent": "diminishing", "inflection": "20M"}
+    study = {"agents": agent, "design": {"sessions": 10}, "estimators": "calibrated"}
+    (real,) = elosim.run(study, jobs=1).ranking.itertuples()
+    assert planned.regret == pytest.approx(real.estimate, abs=4 * np.hypot(planned.mcse, real.mcse))
+
+
+def test_the_cheapest_design_within_the_limit_is_recommended(cli):
+    shape = ("--agent", "diminishing", "--budget", "100M", "--replicates", 20, "--jobs", 1)
+    found = cli("plan", *shape, "--price", 2, "--max-regret", 15, "--json").json
+    designs = pd.DataFrame(found["designs"])
+    assert {5, 10, 20, 50} <= set(designs["sessions"][designs["session_budget"] == 1e8])
+    assert designs["tokens"].tolist() == pytest.approx(
+        designs["sessions"] * designs["session_budget"]
+    )
+    assert designs["money"].tolist() == pytest.approx(designs["tokens"] * 2e-6)
+    assert found["recommended"]["tokens"] == designs["tokens"][designs["regret"] <= 15].min()
+
+
+def test_it_says_when_no_design_will_do():
+    result = elosim.plan(**KNEE, designs="5", replicates=20, max_regret=0.1, production_runs=1)
+    assert result.to_dict()["recommended"] is None
+    assert "No design keeps" in repr(result)
+    assert "No design repays" in " ".join(repr(result).split())
+
+
+def test_workers_and_other_designs_change_nothing():
+    alone = elosim.plan(**KNEE, designs="10", replicates=24).designs
+    both = elosim.plan(**KNEE | {"jobs": 2}, designs="10,20:nested", replicates=24).designs
+    assert both[both["design"] == "10x100M"].reset_index(drop=True).equals(alone)
+
+
+def test_400_elo_is_worth_a_tenfold_budget():
+    designs = pd.DataFrame({"tokens": [1.8e9, 2e9], "gain": [400, -1], "gain_mcse": 1, "regret": 0})
+    rows = costed(designs, Terms(1e8, 40, 20, None, 3, 1))
+    assert rows["break_even_runs"][0] == pytest.approx(2)
+    assert rows["repays"].tolist() == [True, False]
+
+
+def test_a_large_sticky_pilot_gives_an_agent_like_its_own(tmp_path):
+    simulated = elosim.simulate("sticky", settings={"warmup": "12M"}, sessions=300, seed=1)
+    result = elosim.plan(simulated.table, budget="100M", designs="5", replicates=100, jobs=1)
+    true = simulated.true_splits["regret"].to_numpy()
+    fitted = result._forecast.regrets.mean(axis=0)
+    assert fitted[[0, -1]] == pytest.approx(true[[0, -1]], rel=0.3)
+    assert true[result.to_dict()["baseline"] - 1] < 15
+    browser.assert_sound(browser.opened(result.save(tmp_path)), images=2)
+
+
+def test_a_fitted_agents_law_is_that_of_its_sessions():
+    knots = np.log([1, 10, 100])
+    agent = Fitted(
+        knots, np.array([0, 3, 4.0]), np.array([-1, 0, 0.0]), 1.5, -0.1, np.empty((0, 2))
+    )
+    budgets = np.array([2.0, 50])
+    best = agent.run(np.tile(budgets, (40_000, 1)), np.random.default_rng(0))
+    exact = truth.Contest.of(agent, budgets).chances[1, 0]
+    assert (best[::2, 1] > best[1::2, 0]).mean() == pytest.approx(exact, abs=4 * 0.5 / 20_000**0.5)
+
+
+def test_the_sampler_reaches_a_known_posterior():
+    def likelihoods(x):  # one observation of 3, with variance 1/4, of the first parameter
+        return np.array([np.zeros(len(x)), -2 * (x[:, 0] - 3) ** 2])
+
+    rng = np.random.default_rng(0)
+    particles = bridge(rng.standard_normal((2000, 3)), likelihoods, rng)
+    # 4 standard errors, if only a quarter of the particles were independent.
+    assert particles.mean(axis=0) == pytest.approx([2.4, 0, 0], abs=4 / 500**0.5)
+    assert particles.std(axis=0) == pytest.approx([0.2**0.5, 1, 1], rel=4 / 1000**0.5)
+
+
+def test_the_error_of_a_forecast_counts_agents_not_studies():
+    rng = np.random.default_rng(0)
+    regrets = rng.normal(size=(1000, 20, 1)) + rng.normal(size=(1000, 20, 10))
+    means, errors = np.array([mean_of(one) for one in regrets]).T
+    assert errors.mean() == pytest.approx(means.std(), rel=4 / 2000**0.5)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"agent": None, "settings": None}, "either"),
+        ({"designs": "ten"}, "20x30M"),
+        ({"designs": "1"}, "at least 2"),
+        ({"designs": "5x1k"}, "too short"),
+        ({"price": -1}, "price"),
+        ({"max_regret": float("nan")}, "max regret"),
+        ({"replicates": 10**7}, "limit"),
+        ({"lower_is_better": True}, "for a pilot"),
+    ],
+)
+def test_bad_requests(options, cause):
+    with pytest.raises(elosim.InputError, match=cause):
+        elosim.plan(**KNEE | options)

@@ -1,0 +1,128 @@
+"""The batched path against the slow twin, choix and a statsmodels GLM, to 0.01 Elo."""
+
+import choix
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from hypothesis import given
+from hypothesis import strategies as st
+
+import elosim
+import twin
+from elosim.rating import resampling
+from elosim.rating.games import Tournament
+from elosim.rating.solver import Refitter
+from elosim.trajectories.panel import best_so_far
+from elosim.trajectories.table import from_frame
+
+GRID = [1, 2, 4, 8]
+ELO = 400 / np.log(10)
+METHODS = pytest.mark.parametrize("method", ["paper", "calibrated"])
+MODES = pytest.mark.parametrize("mode", ["self", "joint"])
+
+
+@st.composite
+def studies(draw, systems="ab"):
+    """With ties, early ends, sessions that never score, and missing (system, task) cells."""
+    score = st.sampled_from([-np.inf, 0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0])
+
+    def session(system, task, least):
+        scores = draw(st.lists(score, min_size=least, max_size=len(GRID)))
+        return system, task, np.maximum.accumulate(scores).tolist()
+
+    linked = [session(system, "t", len(GRID)) for system in systems for _ in range(2)]
+    cells = st.tuples(st.sampled_from(systems), st.sampled_from("tuv"))
+    return linked + [session(*cell, 1) for cell in draw(st.lists(cells, max_size=8))]
+
+
+def rated(table, mode, method="paper", resamples=0):
+    return elosim.analyze(table, method=method, mode=mode, checkpoints=GRID, resamples=resamples)
+
+
+@given(studies())
+def test_joint_elo_is_the_twins(sessions):
+    found = rated(twin.table(sessions), "joint").curves["elo"]
+    assert found.to_numpy() == pytest.approx(twin.elo(sessions, True), abs=0.01)
+
+
+@given(studies())
+def test_self_elo_is_the_twins(sessions):
+    for name, own in rated(twin.table(sessions), "self").curves.groupby("system"):
+        expected = twin.elo([session for session in sessions if session[0] == name])
+        assert own["elo"].to_numpy() == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.filterwarnings("ignore:Perfect separation")  # its word for an exact fit
+@given(studies())
+def test_choix_and_a_glm_agree(sessions):
+    found = rated(twin.table(sessions), "joint").curves["elo"].to_numpy() - 1000
+    _, wins = twin.win_matrix(twin.games(sessions, True))
+    strengths = choix.ilsr_pairwise_dense(wins, max_iter=10_000, tol=1e-10)
+    assert found == pytest.approx(ELO * (strengths - strengths[0]), abs=0.01)
+
+    first, second = np.triu_indices(len(wins), 1)
+    pairs = (np.eye(len(wins))[first] - np.eye(len(wins))[second])[:, 1:]
+    games = (wins + wins.T)[first, second]
+    model = sm.GLM(wins[first, second] / games, pairs, sm.families.Binomial(), var_weights=games)
+    assert found[1:] == pytest.approx(ELO * model.fit(method="newton").params, abs=0.01)
+
+
+@pytest.mark.parametrize("copies_play", [True, False])
+@given(studies("a"), st.data())
+def test_a_resample_is_the_twin_on_copied_sessions(copies_play, sessions, data):
+    panel = best_so_far(from_frame(twin.table(sessions)), GRID)
+    rows = zip(panel.task, panel.values, panel.depths, strict=True)
+    sessions = [("a", task, values[:depth]) for task, values, depth in rows]
+    full = np.flatnonzero((panel.task == 0) & (panel.depths == len(GRID)))
+    counts = np.array([data.draw(st.integers(int(i in full), 3)) for i in range(len(sessions))])
+
+    copies = np.repeat(np.arange(len(sessions)), counts)
+    _, wins = twin.win_matrix(twin.games([sessions[i] for i in copies], False))
+    for session, count in zip(sessions, counts, strict=True):
+        for (_, p), (_, q), result in twin.games([session] * count * (not copies_play), False):
+            wins[p, q] -= result
+            wins[q, p] -= 1 - result
+    expected = ELO * choix.ilsr_pairwise_dense(wins, max_iter=10_000, tol=1e-10)
+
+    tournament = Tournament(panel, same_session_games=False)
+    refit = Refitter(tournament.fit(0.5), tournament.games, pseudo_games=0.5)
+    (found,) = refit(*tournament.tally(counts[None], copies_play=copies_play))
+    assert found - found[0] == pytest.approx(expected - expected[0], abs=0.01)
+
+
+def figures(result):
+    columns = ["elo", "low", "high", "slope", "slope_low", "slope_high"]
+    advice = result.advice[["sessions", "inflection"]].astype(float)
+    return pytest.approx(np.append(result.curves[columns], advice), abs=0.02, nan_ok=True)
+
+
+@METHODS
+@MODES
+@given(studies(), st.randoms())
+def test_row_order_names_and_a_monotone_map_change_nothing(method, mode, sessions, random):
+    table = twin.table(sessions)
+    changed = table.iloc[random.sample(range(len(table)), len(table))].copy()
+    on_t = changed["task"] == "t"
+    changed.loc[on_t, "score"] = np.exp(changed.loc[on_t, "score"]) - 100
+    changed["task"] = changed["task"].map({"t": "z", "u": "10", "v": "9"})
+    changed["session"] = changed["session"].str[::-1]
+    changed["system"] = "renamed " + changed["system"]
+    before, after = (figures(rated(t, mode, method, 30)) for t in (table, changed))
+    assert after.expected == before
+
+
+@METHODS
+@given(studies())
+def test_lower_is_better_is_the_mirror_image(method, sessions):
+    table = twin.table(sessions)
+    mirrored = table.assign(score=-table["score"])
+    found = elosim.analyze(mirrored, method=method, checkpoints=GRID, lower_is_better=True)
+    assert figures(found).expected == figures(rated(table, "self", method, 500))
+
+
+@METHODS
+def test_the_size_of_a_batch_changes_nothing(method, monkeypatch):
+    table = elosim.simulate("diminishing", tasks=3, seed=1).table
+    whole = figures(elosim.analyze(table, method=method, resamples=50))
+    monkeypatch.setattr(resampling, "CHUNK", 1)
+    assert figures(elosim.analyze(table, method=method, resamples=50)).expected == whole
