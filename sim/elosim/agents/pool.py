@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from elosim.agents.truth import FOLDS
 from elosim.arrays import Floats, Ints
 from elosim.budgets import format_budget
 from elosim.errors import InputError, listed, unknown
@@ -23,7 +24,7 @@ LATTICE = 4_000
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """The pool is the whole population: its truth is exact, and only as good as the pool is big."""
+    """The pool stands for the whole population, so its truth is only as good as it is big."""
 
     table: Trajectories
     members: Ints  # sessions of the table
@@ -36,14 +37,22 @@ class Pool:
         return np.asarray(values[drawn[:, None], column.reshape(budgets.shape)])
 
     def score_cdfs(self, budgets: Floats) -> Floats:
+        return np.asarray(self._cdfs(budgets, 1)[0])
+
+    def fold_cdfs(self, budgets: Floats) -> Floats | None:
+        """[fold, budget, point] Parts of a large pool, whose spread shows its sampling error."""
+        return self._cdfs(budgets, FOLDS) if len(self.members) >= 40 * FOLDS else None
+
+    def _cdfs(self, budgets: Floats, folds: int) -> Floats:
         grid, column = np.unique(budgets, return_inverse=True)
-        values = np.sort(_values(self, tuple(grid)), axis=0)  # NaN, past a session's end, is last
-        if np.isnan(values[0, -1]):
+        values = _values(self, tuple(grid))
+        if np.isnan(values[:, -1]).all():
             raise InputError(f"no session of the pool reaches {format_budget(grid[-1])}")
         lattice = np.unique(values[~np.isnan(values)])
         lattice = lattice[:: -(len(lattice) // LATTICE + 1)][::-1]
-        below = np.array([np.searchsorted(own, lattice, side="right") for own in values.T])
-        return np.asarray(below / below[:, -1:])[column]
+        parts = (np.sort(values[fold::folds], axis=0).T for fold in range(folds))  # NaN sorts last
+        below = np.array([[np.searchsorted(v, lattice, side="right") for v in p] for p in parts])
+        return np.asarray(below / np.maximum(below[..., -1:], 1))[:, column]
 
     def digest(self) -> str:
         arrays = (self.table.ends, self.table.session, self.table.budgets, self.table.scores)

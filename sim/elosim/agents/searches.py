@@ -41,6 +41,9 @@ class Search(Settings):
     def score_cdfs(self, budgets: Floats) -> Floats | None:
         return _pooled(self).score_cdfs(budgets) if self.pool else None
 
+    def fold_cdfs(self, budgets: Floats) -> Floats | None:
+        return _pooled(self).fold_cdfs(budgets) if self.pool else None
+
     def evaluations(self, sessions: int, count: int, rng: np.random.Generator) -> Floats:
         """[session, evaluation] The value of every point tried."""
         if sessions * count > MOST_EVALUATIONS:

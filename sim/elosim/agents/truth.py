@@ -143,7 +143,11 @@ def _one_task(
         elo = elo + 400 * np.log10(sessions)
         return Contest(expit((elo[:, None] - elo) / ELO), no_folds, elo)
     if (cdfs := _exact(agent, "score_cdfs", budgets)) is not None:
-        return Contest(chances_from(cdfs ** sessions[:, None]), no_folds)
+        parts = _exact(agent, "fold_cdfs", budgets)
+        each = [
+            chances_from(c ** sessions[:, None]) for c in (cdfs, *([] if parts is None else parts))
+        ]
+        return Contest(each[0], np.array(each)[1:])
 
     grid, column = np.unique(budgets, return_inverse=True)
     batch = batch_size(agent)

@@ -7,6 +7,7 @@ worth more than one session exactly when the slope that it gives up averages les
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from elosim.arrays import Floats
 from elosim.rating.solver import ELO_PER_LOGIT
@@ -18,7 +19,9 @@ from elosim.trajectories.panel import Panel
 SPREAD = 1.0  # of the slope around 1
 SMOOTHNESS = 1.0  # the log budget over which it stays alike
 ROUGHNESS = 0.5  # of the extra slope within a step: a knee may lie between two checkpoints
-MISFIT = 0.2  # how far the rank likelihood may be off, for agents that are no Bradley-Terry family
+# How far the rank likelihood may be off, and how often. A hill climber improves at every step,
+# however little it gains, so its improvements say little about its slope.
+MISFITS = {0.2: 0.9, 1.0: 0.1}
 RECORD_NOISE = 1.3  # variance of a step's gain, per logit of gain, for one session
 TAIL_NOISE = 2.6
 STEEP = 3.0  # past this slope the noise grows with it, so that one leap does not colour the rest
@@ -78,11 +81,27 @@ class Evidence:
         steep = np.maximum(self._records / widths / STEEP, 1)
         shared = np.diag(steep * RECORD_NOISE / (sessions * widths))
         own = np.diag(steep * TAIL_NOISE / (np.maximum(effective, 1e-3) * widths))
-        misfit = MISFIT**2 * _alike((x[1:] + x[:-1]) / 2)
-        noise = np.block([[shared + misfit, shared], [shared, own]])
+        totals = np.array([np.block([[shared, shared], [shared, own]])] * len(MISFITS))
+        totals[:, :steps, :steps] += np.multiply.outer(
+            np.square([*MISFITS]), _alike((x[1:] + x[:-1]) / 2)
+        )
+        totals += sees @ prior @ sees.T
+        mean, covariance = _mixed(prior, sees @ prior, totals, seen - 1)
+        return Belief(edges, 1 + mean, covariance)
 
-        gain = np.linalg.solve(sees @ prior @ sees.T + noise, sees @ prior).T
-        return Belief(edges, 1 + gain @ (seen - 1), prior - gain @ sees @ prior)
+
+def _mixed(prior: Floats, cross: Floats, totals: Floats, seen: Floats) -> tuple[Floats, Floats]:
+    """The posterior mean and covariance, over the misfits by how well each explains `seen`.
+
+    `totals` is [misfit, seen, seen], and `cross` is the covariance of `seen` with the slopes.
+    """
+    solved = np.linalg.solve(totals, np.column_stack([seen, cross]))
+    logs = np.log([*MISFITS.values()]) - (solved[..., 0] @ seen + np.linalg.slogdet(totals)[1]) / 2
+    weights = softmax(logs)
+    means = solved[..., 0] @ cross
+    apart = means - weights @ means
+    explained = cross.T @ np.tensordot(weights, solved[..., 1:], 1)
+    return weights @ means, prior - explained + (weights * apart.T) @ apart
 
 
 def _alike(x: Floats) -> Floats:

@@ -1,0 +1,137 @@
+"""The 400 line on real draws: random search, and repeated samples from an LLM.
+
+python experiments/real_draws.py SAMPLES.csv OUT
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+import elosim
+
+SEED, BATCHES, SHUFFLES = 115, 50, 400
+PROBLEMS = ("circles", "rastrigin", "schwefel")
+
+
+def chord(curves, column="elo"):
+    """Elo per decade, from the first checkpoint to the last."""
+    decades = np.log10(curves["budget"].iloc[-1] / curves["budget"].iloc[0])
+    return (curves[column].iloc[-1] - 1000) / decades
+
+
+def with_error(values):
+    return f"{np.mean(values):.0f} ± {np.std(values, ddof=1) / len(values) ** 0.5:.0f}"
+
+
+def random_search(problem, rng):
+    """The slope of each batch of 500 fresh runs."""
+    settings = {"method": "random", "problem": problem}
+    shape = {"sessions": 500, "budget": 1000, "submissions": 1000}
+    for _ in range(BATCHES):
+        table = elosim.simulate("search", settings=settings, seed=rng, **shape).table
+        yield chord(elosim.analyze(table, checkpoints=[1, 3, 10, 30, 100, 300, 1000]).curves)
+
+
+def rated(draws, costs, checkpoints):
+    budget = costs(draws).groupby([draws["task"], draws["session"]]).cumsum()
+    table = draws[["task", "session", "score"]].assign(budget=budget)
+    return elosim.analyze(table, checkpoints=checkpoints).curves
+
+
+def shuffled(draws, rng):
+    """Each task's draws dealt again to its sessions, which makes them exchangeable."""
+    drawn = ["score", "prompt_tokens", "completion_tokens"]
+    order = np.lexsort((rng.random(len(draws)), pd.factorize(draws["task"], sort=True)[0]))
+    return draws.assign(**{name: draws[name].to_numpy()[order] for name in drawn})
+
+
+def llm_draws(samples, axes, rng):
+    """A row of the table for each way to count, and its curve on `axes`."""
+    samples = samples.sort_values(["task", "session", "draw"])
+    views = {
+        "Tokens": (
+            samples,
+            lambda d: d["prompt_tokens"] + d["completion_tokens"],
+            5e4 * 2 ** np.arange(5),
+        ),
+        "Draws": (samples, lambda d: d["draw"] * 0 + 1, [1, 2, 4, 8, 16, 32]),
+        "Draws that score": (
+            samples[samples["score"] > 0],
+            lambda d: d["draw"] * 0 + 1,
+            [1, 2, 4, 8],
+        ),
+    }
+    for panel, (name, (draws, costs, grid)) in zip(axes, views.items(), strict=True):
+        own = rated(draws, costs, grid)
+        null = [rated(shuffled(draws, rng), costs, grid) for _ in range(SHUFFLES)]
+        slopes = np.array([chord(curves) for curves in null])
+        further = (np.abs(slopes - slopes.mean()) >= abs(chord(own) - slopes.mean())).sum()
+        p = (further + 1) / (SHUFFLES + 1)
+        plot(panel, name, own, pd.concat(null).groupby("budget")["elo"].mean())
+        yield {
+            "Budget": name,
+            "Slope": f"{chord(own):.0f}",
+            "95% interval": f"{chord(own, 'low'):.0f} to {chord(own, 'high'):.0f}",
+            "Shuffled": with_error(slopes),
+            "p": f"{p:.2f} ± {(p * (1 - p) / SHUFFLES) ** 0.5:.2f}",
+        }
+
+
+def plot(panel, name, own, null):
+    x = own["budget"]
+    panel.fill_between(x, own["low"], own["high"], color="#0072B2", alpha=0.2, lw=0)
+    panel.plot(x, own["elo"], "o-", color="#0072B2", label="As drawn")
+    panel.plot(null.index, null, "s-", color="#D55E00", label="Shuffled")
+    panel.plot(x, 1000 + 400 * np.log10(x / x.iloc[0]), "--", color="#555555", label="400 a decade")
+    panel.set(xscale="log", xlabel=name)
+    panel.set_xticks(x, [f"{b / 1000:g}K" if b >= 1000 else f"{b:g}" for b in x])
+    panel.minorticks_off()
+    panel.spines[["top", "right"]].set_visible(False)
+
+
+def main(file, out):
+    rng, samples = np.random.default_rng(SEED), pd.read_csv(file)
+    searches = [f"{with_error(list(random_search(p, rng)))} on {p}" for p in PROBLEMS]
+    figure = Figure(figsize=(9.5, 3.2), layout="constrained")
+    axes = figure.subplots(1, 3, sharey=True)
+    rows = list(llm_draws(samples, axes, rng))
+    axes[0].set_ylabel("Self Elo")
+    axes[0].legend(frameon=False)
+    (out / "figures").mkdir(parents=True, exist_ok=True)
+    figure.savefig(out / "figures" / "llm-draws.png", dpi=130, metadata={"Software": None})
+    lines = [rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)]
+    table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    tokens, draws = rows[:2]
+    (out / "report.md").write_text(
+        f"""# The 400 line on real draws
+
+- Repeated LLM sampling gains {tokens["Slope"]} Elo per decade of tokens (95% interval: \
+{tokens["95% interval"]}), and {draws["Slope"]} per decade of draws ({draws["95% interval"]}), \
+against the theorem's 400.
+- Against shuffled draws, p is {tokens["p"]} by tokens and {draws["p"]} by draws, with no \
+allowance for making three tests.
+- Random search gains {", ".join(searches)}.
+
+{table}
+
+![LLM draws against the 400 line](figures/llm-draws.png)
+
+The LLM draws are {len(samples):,} samples from Gemini 2.5, in five sessions on each of four tasks,
+from inter-co/science-codeevolve at ed7b0f0 (Apache-2.0). {1 - (samples["score"] > 0).mean():.0%} of
+them fail or score 0. The theorem does not allow for such ties.
+So each task's draws were also shuffled among its sessions {SHUFFLES} times. That shows what
+independent draws with the same ties would gain, and p is the two-sided permutation test against it.
+
+Random search made {BATCHES} batches of 500 runs of 1,000 evaluations on each problem. A slope runs
+from the first checkpoint to the last, by the calibrated method. Every ± is one Monte Carlo standard
+error. Seed {SEED}; `make real-draws`.
+""",
+        encoding="utf-8",
+    )
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
