@@ -37,8 +37,10 @@ class Analysis(Result):
     @cached_property
     def curves(self) -> pd.DataFrame:
         """A row for each system and checkpoint."""
-        parts = ({"system": s.curve.name} | _curve(s.curve) for s in self._systems)
-        return pd.concat(map(pd.DataFrame, parts), ignore_index=True)
+        names = [s.curve.name for s in self._systems for _ in s.curve.budgets]
+        parts = [_curve(s.curve) for s in self._systems]
+        columns = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+        return pd.DataFrame({"system": names, **columns})
 
     @cached_property
     def advice(self) -> pd.DataFrame:

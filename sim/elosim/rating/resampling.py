@@ -6,6 +6,7 @@ import numpy as np
 
 from elosim.arrays import Floats, Ints
 from elosim.rating.games import Tournament
+from elosim.rating.newton import compiled
 from elosim.rating.solver import Refitter
 
 CHUNK = 2_000_000  # numbers in the largest array of one batch of resamples
@@ -30,11 +31,20 @@ def bootstrap_weights(members: Ints, sizes: Ints, count: int, rng: np.random.Gen
 
     `members` lists the units group by group, and `sizes` gives the size of each group.
     """
-    units = len(members)
-    draws = (rng.random((count, units)) * np.repeat(sizes, sizes)).astype(np.int64)
-    draws += np.repeat(np.cumsum(sizes) - sizes, sizes)
-    chosen = members[draws] * count + np.arange(count)[:, None]
-    return np.bincount(chosen.ravel(), minlength=count * units).reshape(units, -1).T.astype(float)
+    return _copies(members, sizes, rng.random((count, len(members)))).T
+
+
+@compiled
+def _copies(members: Ints, sizes: Ints, uniform: Floats) -> Floats:
+    """[unit, resample], which is the layout that the tally wants."""
+    copies = np.zeros((len(members), len(uniform)))
+    for b in range(len(uniform)):
+        start = 0
+        for size in sizes:
+            for i in range(start, start + size):
+                copies[members[start + int(uniform[b, i] * size)], b] += 1
+            start += size
+    return copies
 
 
 def refit(

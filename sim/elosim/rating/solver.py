@@ -52,7 +52,7 @@ def fit(
 
 
 class Refitter:
-    """Fits batches of tournaments that resemble one already solved, to 0.001 Elo."""
+    """Fits batches of tournaments that resemble one already solved, to 0.003 Elo."""
 
     def __init__(
         self, elo: Floats, games: Floats, *, pseudo_games: float = 0.0, l2: float = 0.0
@@ -71,7 +71,7 @@ class Refitter:
         [1, player, player] if all have the same. The mean is zero where all players took part.
         """
         return _solve(
-            points, games, *self._penalties, self._start, self._inverse, 5e-6, MAX_ITERATIONS
+            points, games, *self._penalties, self._start, self._inverse, 2e-5, MAX_ITERATIONS
         )
 
 
