@@ -7,9 +7,10 @@ import resource
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from multiprocessing import active_children, get_context
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
@@ -37,7 +38,10 @@ def analysis(file, method):
 
 def study(replicates, jobs):
     elosim.run(STUDY, replicates=40, jobs=jobs)  # starts the workers
-    return timed(elosim.run, STUDY, replicates=replicates, jobs=jobs)
+    seconds = timed(elosim.run, STUDY, replicates=replicates, jobs=jobs)
+    for worker in active_children():  # idle ones would keep this process for five minutes
+        worker.terminate()
+    return seconds
 
 
 def timed(function, *arguments, **options):
@@ -70,8 +74,9 @@ def growth(folder):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         print(pd.DataFrame(growth(Path(scratch))).round(1).to_string(index=False))
-    (one, _), (two, large), (_, small) = (
-        alone(study, *c) for c in ((5000, 1), (5000, 2), (500, 2))
-    )
+    # Interleaved, so that a busy moment slows both alike.
+    rounds = [[alone(study, 3000, jobs) for jobs in (1, 2)] for _ in range(3)]
+    (one, _), (two, large) = np.median(rounds, axis=0)
+    small = alone(study, 300, 2)[1]
     print(f"Two workers are {one / two:.2f} times as fast as one ({one:.0f} s and {two:.0f} s).")
     print(f"Ten times the replicates: {large / small:.2f} times the memory ({large:.0f} MiB).")

@@ -167,5 +167,5 @@ class _Sessions:
             return None
         return (
             f"The sessions that reach {format_budget(self.budgets[-1])}, {last.sum()} in all, are "
-            "too few to place an inflection point well. `elosim plan` shows what more would buy."
+            "too few to place an inflection point. The plan command shows what more would buy."
         )

@@ -21,6 +21,7 @@ from elosim.reports.document import Document
 from elosim.trajectories.panel import best_so_far
 
 MOST_SPLITS = 300
+FEW_GROUPS = 20
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -81,8 +82,11 @@ def splits(
         raise InputError(refusals[0])
     table = pd.concat(frames, ignore_index=True)
     warnings = [*logs.warnings, *(f"Not rated. {refusal}." for refusal in refusals)]
-    if (fewest := table["groups"].min()) < 5:
-        warnings.append(f"A split has only {fewest} groups, so the intervals may be too narrow.")
+    if (fewest := table["groups"].min()) < FEW_GROUPS and resamples:
+        warnings.append(
+            f"With {fewest} groups these intervals, which are the paper's, are too narrow. The "
+            "analyze command gives calibrated ones for each split."
+        )
     result = Splits(_origin=origin, warnings=warnings, splits=table, _dealt=groups is None)
     if out is not None:
         result.save(out)
