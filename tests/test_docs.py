@@ -1,0 +1,53 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"(?:<!-- file: (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
+RUNNERS = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}
+
+
+def name(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+@pytest.mark.parametrize(
+    "page",
+    [p for p in MANUAL if "```sh" in p.read_text() or "```python" in p.read_text()],
+    ids=name,
+)
+def test_examples_run(page, tmp_path):
+    for folder in ("examples", "experiments"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for file, language, code in BLOCK.findall(page.read_text()):
+        if file:
+            (tmp_path / file).write_text(code)
+        elif language in RUNNERS:
+            command = [*RUNNERS[language], code]
+            done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+            assert done.returncode == 0, f"{code}\n{done.stderr}"
+
+
+def test_the_readme_shows_what_its_example_prints(cli):
+    printed = cli("analyze", ROOT / "examples" / "circle-packing.csv", "--budget", "30k").out
+    assert printed.partition("\n\n")[0] in MANUAL[0].read_text()
+
+
+def test_links_lead_somewhere():
+    pages = [*MANUAL, *ROOT.glob("theory/*.md"), *ROOT.glob("reports/**/*.md")]
+    links = [
+        page.parent / target
+        for page in pages
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
+    ]
+    assert len(links) > len(pages)
+    assert not [link for link in links if not link.exists()]
