@@ -39,7 +39,9 @@ def test_examples_run(page, tmp_path):
 
 def test_the_readme_shows_what_its_example_prints(cli):
     printed = cli("analyze", ROOT / "examples" / "circle-packing.csv", "--budget", "30k").out
-    assert printed.partition("\n\n")[0] in MANUAL[0].read_text()
+    decision = printed.partition("\n\n")[0]
+    assert "sessions" in decision
+    assert " ".join(decision.split()) in " ".join(MANUAL[0].read_text().split())
 
 
 def test_links_lead_somewhere():

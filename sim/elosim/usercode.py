@@ -2,8 +2,10 @@
 
 import hashlib
 import inspect
+import json
 import sys
 import sysconfig
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import import_module
@@ -16,6 +18,7 @@ from typing import Any
 
 import cloudpickle
 
+from elosim.budgets import parse_budget
 from elosim.errors import InputError, unknown
 
 Sources = tuple[tuple[str, str, bytes], ...]  # module name, file, text
@@ -71,6 +74,8 @@ class UserCode:
         """A function to call: a class is made with `settings`, and a function is given them."""
         target = self.load()
         try:
+            taker = target if inspect.isclass(target) else getattr(target, method, target)
+            settings = {key: _typed(value, key, taker) for key, value in settings.items()}
             if inspect.isclass(target):
                 target, settings = target(**settings), {}
             function = getattr(target, method, target)
@@ -88,6 +93,19 @@ class _Bound:
 
     def __call__(self, *arguments: Any) -> Any:
         return self.function(*arguments, **self.settings)
+
+
+def _typed(value: Any, key: str, taker: Any) -> Any:
+    """Text such as "0.5", "10M" or "true" as what it spells, unless the parameter is for text."""
+    parameter = inspect.signature(taker).parameters.get(key)
+    for_text = parameter and (
+        isinstance(parameter.default, str) or parameter.annotation in (str, "str")
+    )
+    if isinstance(value, str) and not for_text:
+        for parse in (json.loads, parse_budget):
+            with suppress(ValueError):
+                return parse(value)
+    return value
 
 
 def _local_sources(path: Path) -> Sources:

@@ -22,6 +22,15 @@ def test_a_seed_gives_one_log():
     assert not first.equals(other)
 
 
+def test_settings_reach_a_users_agent_as_numbers_or_text():
+    def agent(budgets, rng, level, scale=1.0, tag="", on=False):
+        assert (tag, on) == ("12", True)
+        return budgets * 0 + level * scale
+
+    settings = {"level": "2k", "scale": "-0.5", "tag": "12", "on": "true"}
+    assert set(elosim.simulate(agent, settings=settings).table["score"]) == {-1000}
+
+
 def test_the_truth_of_a_knee():
     simulated = elosim.simulate("diminishing", settings={"inflection": "20M"})
     assert simulated.true_inflection == pytest.approx(2e7)

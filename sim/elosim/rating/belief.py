@@ -25,7 +25,9 @@ MISFITS = {0.2: 0.9, 1.0: 0.1}
 RECORD_NOISE = 1.3  # variance of a step's gain, per logit of gain, for one session
 TAIL_NOISE = 2.6
 STEEP = 3.0  # past this slope the noise grows with it, so that one leap does not colour the rest
+FLATTEST = 0.3  # below this slope the noise shrinks no further
 
+PASSES = 3
 PARTS = 3  # into which each step is cut
 MOST_STEPS = 40
 
@@ -79,14 +81,18 @@ class Evidence:
         seen = np.concatenate([self._records, tails]) / np.tile(widths, 2)
         sessions = (~np.isnan(self.panel.values[:, 1:])).sum(axis=0)
         steep = np.maximum(self._records / widths / STEEP, 1)
-        shared = np.diag(steep * RECORD_NOISE / (sessions * widths))
-        own = np.diag(steep * TAIL_NOISE / (np.maximum(effective, 1e-3) * widths))
-        totals = np.array([np.block([[shared, shared], [shared, own]])] * len(MISFITS))
-        totals[:, :steps, :steps] += np.multiply.outer(
-            np.square([*MISFITS]), _alike((x[1:] + x[:-1]) / 2)
-        )
-        totals += sees @ prior @ sees.T
-        mean, covariance = _mixed(prior, sees @ prior, totals, seen - 1)
+        shared = steep * RECORD_NOISE / (sessions * widths)
+        own = steep * TAIL_NOISE / (np.maximum(effective, 1e-3) * widths)
+        noise = np.block([[np.diag(shared), np.diag(shared)], [np.diag(shared), np.diag(own)]])
+        rest = np.array([sees @ prior @ sees.T] * len(MISFITS))
+        misfit = _alike((x[1:] + x[:-1]) / 2)
+        rest[:, :steps, :steps] += np.multiply.outer(np.square([*MISFITS]), misfit)
+
+        # Like a count, a flat step is less noisy than sampling's. Each pass learns how flat.
+        mean = np.zeros(len(middles))
+        for _ in range(PASSES):
+            scale = np.clip(1 + sees @ mean, FLATTEST, 1)
+            mean, covariance = _mixed(prior, sees @ prior, rest + scale * noise, seen - 1)
         return Belief(edges, 1 + mean, covariance)
 
 
