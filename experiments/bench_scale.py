@@ -26,7 +26,7 @@ STUDY = {"agents": {"agent": "diminishing"}, "design": {"sessions": 20}}
 
 
 def write(file, tasks, sessions, rows):
-    elosim.simulate("diminishing", tasks=tasks, sessions=sessions, submissions=rows, output=file)
+    elosim.simulate("diminishing", tasks=tasks, sessions=sessions, rows=rows, output=file)
 
 
 def analysis(file, method):

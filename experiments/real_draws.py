@@ -29,7 +29,7 @@ def with_error(values):
 def random_search(problem, rng):
     """The slope of each batch of 500 fresh runs."""
     settings = {"method": "random", "problem": problem}
-    shape = {"sessions": 500, "budget": 1000, "submissions": 1000}
+    shape = {"sessions": 500, "budget": 1000, "rows": 1000}
     for _ in range(BATCHES):
         table = elosim.simulate("search", settings=settings, seed=rng, **shape).table
         yield chord(elosim.analyze(table, checkpoints=[1, 3, 10, 30, 100, 300, 1000]).curves)

@@ -10,7 +10,7 @@ DEPTHS = 1e8 / np.array([1, 2, 3, 4, 5, 10, 10, 10, 10, 10])  # of one group of 
 
 def covered(seed):
     """A sampler gains nothing from any split."""
-    table = elosim.simulate("steady", sessions=10 * GROUPS, submissions=60, seed=seed).table
+    table = elosim.simulate("steady", sessions=10 * GROUPS, rows=60, seed=seed).table
     depth = DEPTHS[table["session"].factorize()[0] % 10]
     table = table.assign(budget=np.floor(table["budget"]))
     splits = elosim.splits(table[table["budget"] <= depth], budget=1e8, seed=seed).splits[1:]

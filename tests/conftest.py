@@ -15,6 +15,11 @@ settings.register_profile("elosim", derandomize=True, deadline=None, database=No
 settings.load_profile("elosim")
 
 
+@pytest.fixture(autouse=True)
+def terminal_width(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "120")
+
+
 @pytest.fixture
 def data():
     """The folder of real logs, which is not part of the project."""

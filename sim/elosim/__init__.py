@@ -4,21 +4,28 @@ Each command is a function of the same name. They load on first use, so that `el
 does not wait for numpy.
 """
 
-from importlib import import_module
-from typing import Any
+import importlib as _importlib
+import typing as _typing
 
 from elosim.errors import InputError
 
 __version__ = "0.1.0"
+__all__ = ["InputError", "analyze", "check", "plan", "rate", "run", "simulate", "splits"]
 
-_COMMANDS = ("analyze", "check", "plan", "rate", "run", "simulate", "splits")
-__all__ = ["InputError", *_COMMANDS]
+if _typing.TYPE_CHECKING:
+    from elosim.commands.analyze import analyze
+    from elosim.commands.check import check
+    from elosim.commands.plan import plan
+    from elosim.commands.rate import rate
+    from elosim.commands.run import run
+    from elosim.commands.simulate import simulate
+    from elosim.commands.splits import splits
+else:
 
-
-def __getattr__(name: str) -> Any:
-    if name in _COMMANDS:
-        return getattr(import_module(f"elosim.commands.{name}"), name)
-    raise AttributeError(f"module 'elosim' has no attribute {name!r}")
+    def __getattr__(name: str) -> object:
+        if name in __all__:
+            return getattr(_importlib.import_module(f"elosim.commands.{name}"), name)
+        raise AttributeError(f"module 'elosim' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

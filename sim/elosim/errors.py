@@ -16,6 +16,10 @@ def unknown(what: str, given: str, choices: Iterable[str]) -> InputError:
     return InputError(f"unknown {what} {given!r}.{hint} Choose from: {listed(names, 40)}")
 
 
+def missing_extra(what: str, extra: str) -> InputError:
+    return InputError(f'{what} needs an extra. In a clone of elosim: pip install ".[{extra}]"')
+
+
 def listed(names: Iterable[str], most: int = 5) -> str:
     """Names for a one-line message, cut short when there are many."""
     names = list(names)

@@ -14,6 +14,12 @@ STUDY_CELLS = 20_000  # conditions x arms
 STUDY_REPLICATES = 1_000_000
 STUDY_ROWS = 100_000_000  # cells x replicates
 SESSIONS = 200_000  # in one simulated data set
+SPLITS = 300  # in one tournament
+ARENAS = 200
+PLAN_DESIGNS = 40
+PLAN_SESSIONS = 10_000  # in one design, over all its tasks
+PLAN_REPLICATES = 100_000
+WORKERS = 1_024
 SIMULATED_ROWS = 20_000_000
 
 

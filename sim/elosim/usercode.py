@@ -5,6 +5,7 @@ import inspect
 import json
 import sys
 import sysconfig
+import traceback
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -78,7 +79,8 @@ class UserCode:
             settings = {key: _typed(value, key, taker) for key, value in settings.items()}
             if inspect.isclass(target):
                 target, settings = target(**settings), {}
-            function = getattr(target, method, target)
+            if not callable(function := getattr(target, method, target)):
+                raise TypeError(f"it needs a method called {method}")
             inspect.signature(function).bind_partial(**settings)
         except Exception as error:
             raise InputError(f"{self.name}: {type(error).__name__}: {error}") from error
@@ -93,6 +95,19 @@ class _Bound:
 
     def __call__(self, *arguments: Any) -> Any:
         return self.function(*arguments, **self.settings)
+
+
+def described(error: Exception) -> str:
+    """In one line, with the last place in the user's code that it passed through."""
+    libraries = (
+        sysconfig.get_path("purelib"),
+        sysconfig.get_path("stdlib"),
+        str(Path(__file__).parent),
+    )
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [f for f in frames if not any(map(Path(f.filename).is_relative_to, libraries))]
+    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {error}{place}"
 
 
 def _typed(value: Any, key: str, taker: Any) -> Any:

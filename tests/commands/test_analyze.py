@@ -124,6 +124,23 @@ def test_bad_options_take_two_lines_at_most(cli, log, options, cause):
     assert outcome.err.count("\n") <= 2
 
 
+def test_a_report_overwrites_only_an_earlier_report(cli, log):
+    text, folder = log.read_bytes(), log.parent
+    log = log.rename(folder / "curves.csv")
+    assert "would be overwritten" in cli("analyze", log, "--out", folder).err
+    assert log.read_bytes() == text
+    assert [cli("analyze", log, "--out", folder / "out").code for _ in range(2)] == [0, 0]
+
+
+def test_the_wrong_direction_is_warned_of(knee):
+    best = knee.assign(score=knee.groupby("session")["score"].cummax())
+    warned = [
+        any("get worse" in w for w in elosim.analyze(table, lower_is_better=lower).warnings)
+        for table, lower in ((knee, False), (best, False), (best, True))
+    ]
+    assert warned == [False, False, True]
+
+
 def test_the_page_shows_names_as_text(knee, tmp_path):
     names = ["<img src=x> $\\frac$", "=1+1 | *b*"]
     table = pd.concat(knee.assign(system=name) for name in names)

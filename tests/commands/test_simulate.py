@@ -7,10 +7,10 @@ import elosim
 @pytest.mark.parametrize("agent", ["iid", "diminishing", "sticky", "steady", "convex", "waves"])
 def test_a_simulated_log_is_rated_at_its_true_curve(cli, tmp_path, agent):
     file = tmp_path / "log.csv"
-    shape = ("--tasks", 3, "--sessions", 60, "--submissions", 64)
+    shape = ("--tasks", 3, "--sessions", 60, "--rows", 64)
     assert cli("simulate", agent, *shape, "-o", file, "--json").json["rows"] == 3 * 60 * 64
     assert list(pd.read_csv(file)) == ["system", "task", "session", "budget", "score"]
-    truth = elosim.simulate(agent, submissions=64).true_curve.iloc[[4, -1]]
+    truth = elosim.simulate(agent, rows=64).true_curve.iloc[[4, -1]]
     last = elosim.analyze(file, checkpoints=truth["budget"]).curves.iloc[-1]
     # Twice the 95% band: 4 standard errors, beside the lag of a log with few rows.
     assert abs(last["elo"] - 1000 - truth["elo"].diff().iloc[1]) < last["high"] - last["low"]
@@ -43,7 +43,7 @@ def test_the_truth_of_a_knee():
         (["stiky"], "Did you mean 'sticky'"),
         (["sticky", "--set", "tua=1"], "Did you mean 'tau'"),
         (["sticky", "--set", "tau"], "NAME=VALUE"),
-        (["iid", "--sessions", "100000", "--submissions", "1000"], "limit"),
+        (["iid", "--sessions", "100000", "--rows", "1000"], "limit"),
         (["search"], "evaluations"),
     ],
 )
@@ -52,3 +52,22 @@ def test_bad_requests_write_nothing(cli, tmp_path, arguments, cause):
     assert outcome.code == 2
     assert cause in outcome.err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("return 1 / 0", "ZeroDivisionError: division by zero (mine.py, line 3)"),
+        ("return 'good'", "could not convert"),
+        ("return budgets[0]", "shaped"),
+        ("return budgets * float('inf')", "infinite"),
+        ("return budgets * float('nan')", "ended"),
+    ],
+)
+def test_a_faulty_agent_gets_one_line_and_its_prints_stay_off_stdout(cli, tmp_path, body, cause):
+    (tmp_path / "mine.py").write_text(f"def agent(budgets, rng):\n    print('hello')\n    {body}\n")
+    outcome = cli("simulate", f"{tmp_path / 'mine.py'}:agent", "-o", tmp_path / "log.csv")
+    assert (outcome.code, outcome.out) == (2, "")
+    greeting, message = outcome.err.splitlines()
+    assert greeting == "hello"
+    assert cause in message

@@ -45,7 +45,7 @@ def test_given_groups_play_only_each_other():
 
 
 def test_a_grid_of_totals_is_one_tournament(tmp_path):
-    table = elosim.simulate("steady", sessions=400, submissions=40, seed=1).table
+    table = elosim.simulate("steady", sessions=400, rows=40, seed=1).table
     result = elosim.splits(table, budget="10M,100M", sessions="1,2", resamples=50, out=tmp_path)
     splits = pd.read_csv(tmp_path / "splits.csv")
     error = (splits["high"] - splits["low"]).max() / 3.92

@@ -124,5 +124,5 @@ def test_skills_follow_the_players_not_the_seats(model):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "openskill.models", None)
-    with pytest.raises(InputError, match=r"elosim\[multiplayer\]"):
+    with pytest.raises(InputError, match=r"\.\[multiplayer\]"):
         multiplayer.skills(2, np.array([[0, 1]]), np.array([[1.0, 0.0]]), "PlackettLuce")

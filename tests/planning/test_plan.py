@@ -40,6 +40,12 @@ def test_it_says_when_no_design_will_do():
     assert "No design repays" in " ".join(repr(result).split())
 
 
+def test_it_says_when_no_study_is_needed():
+    result = elosim.plan(**KNEE, designs="5", replicates=4, max_sessions=1)
+    assert repr(result).startswith("- No study is needed")
+    assert result.to_dict()["baseline_regret"] == 0
+
+
 def test_workers_and_other_designs_change_nothing():
     alone = elosim.plan(**KNEE, designs="10", replicates=24).designs
     both = elosim.plan(**KNEE | {"jobs": 2}, designs="10,20:nested", replicates=24).designs
@@ -48,7 +54,7 @@ def test_workers_and_other_designs_change_nothing():
 
 def test_400_elo_is_worth_a_tenfold_budget():
     designs = pd.DataFrame({"tokens": [1.8e9, 2e9], "gain": [400, -1], "gain_mcse": 1, "regret": 0})
-    rows = costed(designs, Terms(1e8, 40, 20, None, 3, 1))
+    rows = costed(designs, Terms(1e8, 40, 20, None, 3, 1, "tokens"))
     assert rows["break_even_runs"][0] == pytest.approx(2)
     assert rows["repays"].tolist() == [True, False]
 
@@ -59,7 +65,8 @@ def test_a_large_sticky_pilot_gives_an_agent_like_its_own(tmp_path):
     true = simulated.true_splits["regret"].to_numpy()
     fitted = result._forecast.regrets.mean(axis=0)
     assert fitted[[0, -1]] == pytest.approx(true[[0, -1]], rel=0.3)
-    assert true[result.to_dict()["baseline"] - 1] < 15
+    advice = elosim.analyze(simulated.table, budget="100M", max_sessions=40).advice
+    assert result.to_dict()["baseline"] == advice["sessions"][0]
     browser.assert_sound(browser.opened(result.save(tmp_path)), images=2)
 
 
@@ -99,6 +106,7 @@ def test_the_error_of_a_forecast_counts_agents_not_studies():
         ({"designs": "ten"}, "20x30M"),
         ({"designs": "1"}, "at least 2"),
         ({"designs": "5x1k"}, "too short"),
+        ({"agent": "search", "settings": None, "budget": 5000}, "pool"),
         ({"price": -1}, "price"),
         ({"max_regret": float("nan")}, "max regret"),
         ({"replicates": 10**7}, "limit"),

@@ -210,6 +210,8 @@ def test_an_error_is_counted_and_can_be_replayed(study, cli):
     (warning,) = result.warnings
     assert 0 < failed < 16
     assert f"failed in {failed} of 16" in warning
+    assert result.ranking["arm"][0] == "last_peak"
+    assert result.ranking["difference"].isna()[1]
     outcome = cli(*shlex.split(warning.partition("To replay it: elosim ")[2]))
     assert outcome.code == 1
     assert "ZeroDivisionError: too steep" in outcome.out

@@ -19,7 +19,7 @@ from elosim.agents.sticky import Sticky
 from elosim.arrays import Floats
 from elosim.errors import InputError, unknown
 from elosim.settings import Settings, parse_call, validated
-from elosim.usercode import UserCode
+from elosim.usercode import UserCode, described
 
 AGENTS: dict[str, type[Settings]] = {
     "iid": Sampling,
@@ -59,7 +59,7 @@ class Recipe:
         if name == "replay":
             name, own = "diminishing", {"curve": replayed(own, folder)}
         if name not in AGENTS:
-            raise unknown("agent", agent, [*AGENTS, "replay", "logged"])
+            raise unknown("agent", agent, [*AGENTS, "replay", "logged", "FILE.py:NAME"])
         chosen = validated(AGENTS[name], own, f"agent {name}")
         return cls(name, chosen.model_dump(mode="json", exclude_defaults=True), faults)
 
@@ -91,7 +91,12 @@ class _Checked:
                 setattr(self, method, getattr(run.owner, method))
 
     def run(self, budgets: Floats, rng: np.random.Generator) -> Floats:
-        scores = np.asarray(self._run(budgets.copy(), rng), dtype=float)
+        try:
+            scores = np.asarray(self._run(budgets.copy(), rng), dtype=float)
+        except Exception as error:
+            raise InputError(f"agent {self._name}: {described(error)}") from error
+        if (scores == np.inf).any():
+            raise InputError(f"agent {self._name} returned an infinite score")
         if scores.shape != budgets.shape:
             raise InputError(
                 f"agent {self._name} must return scores shaped [session, step] like its budgets, "

@@ -14,6 +14,7 @@ from scipy.optimize import differential_evolution
 from elosim.agents.objectives import OBJECTIVES
 from elosim.agents.pool import Pool
 from elosim.agents.protocol import attempts, best_by_step
+from elosim.agents.truth import BRUTE_SESSIONS
 from elosim.arrays import Floats
 from elosim.errors import InputError
 from elosim.settings import Budget, Settings
@@ -39,6 +40,11 @@ class Search(Settings):
         return best_by_step(self.evaluations(len(done), int(done.max()), rng), done)
 
     def score_cdfs(self, budgets: Floats) -> Floats | None:
+        if not self.pool and BRUTE_SESSIONS * budgets.max() > MOST_EVALUATIONS:
+            raise InputError(
+                "the truth of so long a search needs a pool of runs: set pool=2000, say, and "
+                "length to the budget, which counts evaluations"
+            )
         return _pooled(self).score_cdfs(budgets) if self.pool else None
 
     def fold_cdfs(self, budgets: Floats) -> Floats | None:

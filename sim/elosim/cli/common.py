@@ -4,7 +4,9 @@ import json
 import shlex
 import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
@@ -51,9 +53,10 @@ def show(compute: Callable[[], R], *, as_json: bool, out: Path | None = None) ->
     """
     from elosim.commands.result import typed_as
 
-    if out is not None and out.exists() and not out.is_dir():
-        raise InputError(f"{out}: --out must be a folder, and this is a file")
-    with typed_as(shlex.join(["elosim", *sys.argv[1:]])):
+    if out is not None:
+        _require_writable(out)
+    # What a user's own code prints must not end up in the JSON.
+    with typed_as(shlex.join(["elosim", *sys.argv[1:]])), redirect_stdout(sys.stderr):
         result = compute()
     print(json.dumps(result.to_dict(), allow_nan=False) if as_json else result._text(), flush=True)
     for warning in result.warnings:
@@ -61,6 +64,17 @@ def show(compute: Callable[[], R], *, as_json: bool, out: Path | None = None) ->
     if out is not None:
         say(f"Report: {out / 'report.html'}")
     return result
+
+
+def _require_writable(out: Path) -> None:
+    """Before the work, not after it."""
+    try:
+        nearest = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
+        if not nearest.is_dir():
+            raise InputError(f"{out}: --out must be a folder, and {nearest} is a file")
+        TemporaryDirectory(prefix=".elosim-", dir=nearest).cleanup()
+    except OSError as error:
+        raise InputError(f"{out}: cannot write the report: {error.strerror}") from None
 
 
 def say(message: str) -> None:

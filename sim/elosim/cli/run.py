@@ -57,5 +57,5 @@ def run(
     except KeyboardInterrupt:
         say("Stopped. Finished replicates are kept, and the same command goes on.")
         raise typer.Exit(130) from None
-    if replay is not None and result.error:
+    if getattr(result, "error", None):
         raise typer.Exit(1)

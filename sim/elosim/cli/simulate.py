@@ -11,13 +11,15 @@ from elosim.cli.common import AGENT_HELP, Json, Seed, Settings, pairs, show
 
 def simulate(
     agent: Annotated[str, typer.Argument(metavar="AGENT", help=AGENT_HELP)],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="CSV to write.")],
+    output: Annotated[
+        Path, typer.Option("--output", "--out", "-o", metavar="FILE", help="CSV to write.")
+    ],
     tasks: Annotated[int, typer.Option(help="Tasks, each on its own score scale.")] = 1,
     sessions: Annotated[int, typer.Option(help="Sessions on each task.")] = 5,
     budget: Annotated[str, typer.Option(help="Tokens of each session.")] = "100M",
     settings: Settings = None,
-    submissions: Annotated[
-        int | None, typer.Option(help="Rows of each session. [default: 200, or one an attempt]")
+    rows: Annotated[
+        int | None, typer.Option(help="Of each session. [default: 200, or one an attempt]")
     ] = None,
     name: Annotated[str | None, typer.Option(help="The system's name in the file.")] = None,
     seed: Seed = 0,
@@ -36,7 +38,7 @@ def simulate(
             sessions=sessions,
             budget=budget,
             settings=pairs(settings, "--set"),
-            submissions=submissions,
+            rows=rows,
             name=name,
             seed=seed,
             output=output,

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
@@ -21,17 +20,14 @@ from elosim.errors import InputError
 from elosim.planning import payoff, pilot, trials
 from elosim.planning.designs import Frame, first_needed
 from elosim.planning.fit import fit
-from elosim.planning.forecast import Forecast, Job
+from elosim.planning.forecast import Forecast
 from elosim.planning.payoff import Terms
-from elosim.progress import progress_bar
 from elosim.rating.options import Method, Pipeline
 from elosim.readers.logs import ReadOptions, Source, read_logs
 from elosim.reports.document import Document
-from elosim.studies import backends
-from elosim.studies.runner import Workers
+from elosim.workers import in_order, worker_count
 
 FITTED_AGENTS = 50
-MOST_REPLICATES = 100_000
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -44,6 +40,9 @@ class Plan(Result):
 
     def _fields(self) -> dict[str, Any]:
         terms = {name: getattr(self._terms, name) for name in ("budget", "max_regret", "baseline")}
+        terms["baseline_regret"], terms["baseline_mcse"] = self._forecast.regret_of(
+            terms["baseline"]
+        )
         return terms | {"designs": self.designs, "recommended": self.recommended}
 
     def _document(self) -> Document:
@@ -60,7 +59,7 @@ def plan(
     agent: object = None,
     settings: Mapping[str, Any] | None = None,
     system: str | None = None,
-    max_sessions: int | None = None,
+    max_sessions: int = 40,
     max_regret: float = 20.0,
     price: float | None = None,
     production_runs: int | None = None,
@@ -81,12 +80,12 @@ def plan(
     """
     origin = Origin.of("plan", locals())
     _check(source, agent, settings, system, reading, max_regret, price)
-    total, most = parse_budget(budget), 40 if max_sessions is None else max_sessions
-    limits.whole_number(most, "max sessions", 1, limits.SPLIT_SESSIONS)
-    limits.whole_number(replicates, "the number of replicates", 4, MOST_REPLICATES)
+    total = parse_budget(budget)
+    most = limits.whole_number(max_sessions, "max sessions", 1, limits.SPLIT_SESSIONS)
+    limits.whole_number(replicates, "the number of replicates", 4, limits.PLAN_REPLICATES)
     for what, count in (("tasks", tasks), ("production runs", production_runs)):
         limits.whole_number(1 if count is None else count, f"the number of {what}", 1, 10**9)
-    method, workers, rng = Pipeline(method).method, Workers(jobs), generator(seed)
+    method, workers, rng = Pipeline(method).method, worker_count(jobs), generator(seed)
 
     first, fitted, warnings = first_needed(total, most), None, []
     worlds: Sequence[trials.World]
@@ -94,6 +93,7 @@ def plan(
         frame = Frame(total, most, tasks or 1, first)
         candidates, shown = frame.candidates(designs), frame.design(2).grid
         worlds = [Recipe.of(agent, settings or {})]
+        baseline, unit = 1, "evaluations" if agent == "search" else "tokens"
     else:
         logs = read_logs(source, **reading)
         table = pilot.one_system(logs.table, system)
@@ -102,7 +102,8 @@ def plan(
         frame = Frame(total, most, tasks or len(np.unique(panel.task)), max(first, shown[0]))
         candidates = frame.candidates(designs)
         deepest = max(total, *(design.grid[-1] for design in candidates))
-        fitted = pilot.Pilot.of(panel, fit(panel, deepest, frame.tasks, rng), logs.unit, rng)
+        fitted = pilot.Pilot.of(panel, fit(panel, deepest, frame.tasks, rng), rng)
+        baseline, unit = trials.advice_alone(panel, frame.design(2)), logs.unit
         worlds = fitted.fit.draws[: min(FITTED_AGENTS, replicates // 2)]
         warnings = logs.warnings + fitted.doubts(len(table.ends), deepest)
 
@@ -113,11 +114,9 @@ def plan(
         method,
         math.ceil(replicates / len(worlds)),
         int(rng.integers(2**63)),
-        partial(_run, workers=workers.count, progress=progress),
+        partial(in_order, workers=workers, title="Studies", progress=progress),
     )
-    # Without a study, a pilot's owner would act on the pilot, and anyone else run one session.
-    baseline = int(forecast.regrets.mean(axis=0).argmin()) + 1 if fitted else 1
-    terms = Terms(total, most, float(max_regret), price, production_runs, baseline)
+    terms = Terms(total, most, float(max_regret), price, production_runs, baseline, unit)
     rows = payoff.costed(forecast.table(baseline), terms)
     result = Plan(
         _origin=origin,
@@ -151,19 +150,3 @@ def _check(
     for what, value in (("max regret", max_regret), ("the price", 0 if price is None else price)):
         if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
             raise InputError(f"{what} must be a finite number from 0 up, not {value!r}")
-
-
-def _run(jobs: list[Job], workers: int, progress: bool) -> list[Any]:
-    results: list[Any] = [None] * len(jobs)
-    with (
-        closing(backends.locally(_numbered, enumerate(jobs), workers)) as finished,
-        progress_bar("Studies", len(jobs), shown=progress) as advance,
-    ):
-        for index, result in finished:
-            results[index] = result
-            advance(1)
-    return results
-
-
-def _numbered(job: tuple[int, Job]) -> tuple[int, Any]:
-    return job[0], job[1]()

@@ -18,8 +18,6 @@ from elosim.progress import progress_bar
 from elosim.readers.tables import TableSource
 from elosim.reports.document import Document
 
-MOST_ARENAS = 200
-
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Leaderboard(Result):
@@ -76,7 +74,7 @@ def rate(
     # Each board restarts one stream, so that an arena's results ignore its neighbours.
     stream = generator(seed).integers(2**63)
     log = read_games(games, arena, cluster, encoding)
-    limits.whole_number(len(log.arenas), "the number of arenas", 0, MOST_ARENAS)
+    limits.whole_number(len(log.arenas), "the number of arenas", 0, limits.ARENAS)
 
     work = resamples * (2 if cluster is None else 1) * (1 + len(log.arenas))
     with progress_bar("Resampling", work, shown=progress and work > 0) as advance:

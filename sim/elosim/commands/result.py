@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from elosim.errors import printable, unknown
+from elosim.errors import InputError, printable, unknown
 from elosim.reports.document import Document, Picture
 
 if TYPE_CHECKING:
@@ -79,7 +79,9 @@ class Result(ABC):
         document = self._document()
         blocks = (*document.summary, *document.body)
         pictures = {file_stem(b.name): b for b in blocks if isinstance(b, Picture)}
-        chosen = next(iter(pictures), "") if name is None else file_stem(name)
+        if not pictures:
+            raise InputError("this result has no figure")
+        chosen = next(iter(pictures)) if name is None else file_stem(name)
         if chosen not in pictures:
             raise unknown("figure", chosen, pictures)
         return pictures[chosen].draw()

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, overload
 
 import pandas as pd
 
@@ -23,6 +23,7 @@ from elosim.studies.measures import FAILED
 from elosim.studies.runner import Backend, Workers, complete, job_named, replay_name
 from elosim.studies.study import Study
 from elosim.studies.summary import Summary
+from elosim.workers import worker_count
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -70,7 +71,33 @@ class Replay(Result):
         return Document("One replicate", [Code(self.error or "\n".join(lines))])
 
 
+@overload
 def run(
+    study: str | Path | Mapping[str, Any],
+    *,
+    out: str | Path | None = ...,
+    replicates: int | None = ...,
+    seed: int | None = ...,
+    jobs: int | None = ...,
+    backend: Backend = ...,
+    scheduler: str | None = ...,
+    dry_run: Literal[False] = ...,
+    replay: None = ...,
+    progress: bool = ...,
+) -> StudyResult: ...
+
+
+@overload
+def run(
+    study: str | Path | Mapping[str, Any], *, dry_run: bool, **options: Any
+) -> StudyResult | DryRun | Replay: ...
+
+
+@overload
+def run(study: str | Path | Mapping[str, Any], *, replay: str, **options: Any) -> Replay: ...
+
+
+def run(  # type: ignore[misc]
     study: str | Path | Mapping[str, Any],
     *,
     out: str | Path | None = None,
@@ -91,7 +118,7 @@ def run(
     arguments = dict(locals())
     plan = Study.of(study, replicates=replicates, seed=seed)
     parsed(plan)  # a slip in a finding should not surface only after the run
-    workers = Workers(jobs, backend, scheduler)
+    workers = Workers(worker_count(jobs), backend, scheduler)
     origin = Origin.of("run", arguments | {"seed": plan.header.seed})
     if dry_run:
         return DryRun(_origin=origin, _study=plan)

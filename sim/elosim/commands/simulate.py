@@ -22,7 +22,7 @@ from elosim.reports.simulation import simulation_document
 from elosim.reports.text import replace_csv
 from elosim.settings import validated
 
-SUBMISSIONS = 200
+ROWS = 200
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -73,7 +73,7 @@ def simulate(
     sessions: int = 5,
     budget: Budget = 1e8,
     settings: Mapping[str, Any] | None = None,
-    submissions: int | None = None,
+    rows: int | None = None,
     name: str | None = None,
     seed: Seed = 0,
     output: str | Path | None = None,
@@ -87,29 +87,33 @@ def simulate(
     limits.whole_number(sessions, "the number of sessions", 1, limits.SESSIONS)
     shape = {"tasks": tasks, "sessions": max(sessions, 2), "budget": budget}
     plan = validated(design.Design, shape, "simulate").model_copy(update={"sessions": sessions})
+    if output is not None and Path(output).suffix.lower() not in ("", ".csv", ".gz", ".txt"):
+        raise InputError(f"{output}: simulate writes CSV, so give it a name that ends in .csv")
     settings = dict(settings or {})
     recipe = Recipe.of(agent, settings)
     costed = recipe.code is None and recipe.name in ("iid", "sticky")
-    if costed and submissions is None and "cost" in settings:
+    if costed and rows is None and "cost" in settings:
         cost = getattr(Recipe(recipe.name, recipe.settings).build(), "cost")  # noqa: B009
-        submissions = max(1, int(attempts(np.array(plan.budget), cost)))
+        rows = max(1, int(attempts(np.array(plan.budget), cost)))
     else:
-        submissions = SUBMISSIONS if submissions is None else submissions
-        limits.whole_number(submissions, "the number of submissions", 1, limits.SIMULATED_ROWS)
-        cost = plan.budget / submissions
+        rows = ROWS if rows is None else rows
+        limits.whole_number(rows, "the number of rows", 1, limits.SIMULATED_ROWS)
+        cost = plan.budget / rows
         if recipe.name == "search" and recipe.code is None:  # whole evaluations
-            submissions = max(1, min(submissions, int(plan.budget)))
-            cost = plan.budget // submissions
+            rows = max(1, min(rows, int(plan.budget)))
+            cost = plan.budget // rows
         if costed:
             recipe = Recipe.of(agent, {"cost": cost, **settings})
-    if tasks * sessions * submissions > limits.SIMULATED_ROWS:
+    if tasks * sessions * rows > limits.SIMULATED_ROWS:
         raise InputError(
-            f"tasks x sessions x submissions is past the limit of {limits.SIMULATED_ROWS:,} rows. "
-            "Use fewer --submissions"
+            f"tasks x sessions x rows is past the limit of {limits.SIMULATED_ROWS:,} rows. "
+            "Use fewer --rows"
         )
-    budgets = np.append(cost * np.arange(1, submissions), plan.budget)
+    budgets = np.append(cost * np.arange(1, rows), plan.budget)
     agents = plan.task_agents(recipe.build())
     table = design.submissions(agents, sessions, budgets, name or recipe.name, generator(seed))
+    if table.empty:
+        raise InputError(f"every session of {recipe.name} ended before its first row")
     if output is not None:
         replace_csv([table], Path(output))
     return Simulation(_origin=origin, table=table, _recipe=recipe, _design=plan)

@@ -20,7 +20,6 @@ from elosim.readers.logs import ReadOptions, Source, read_logs
 from elosim.reports.document import Document
 from elosim.trajectories.panel import best_so_far
 
-MOST_SPLITS = 300
 FEW_GROUPS = 20
 
 
@@ -56,7 +55,7 @@ def splits(
     """
     origin = Origin.of("splits", locals())
     totals, counts = parse_budgets(budget), _counts(sessions)
-    limits.whole_number(len(totals) * len(counts), "the number of splits", 2, MOST_SPLITS)
+    limits.whole_number(len(totals) * len(counts), "the number of splits", 2, limits.SPLITS)
     limits.whole_number(resamples, "the number of resamples", 0, limits.RESAMPLES // 10)
     stream = generator(seed).integers(2**63)
     logs = read_logs(source, groups=groups, **reading)

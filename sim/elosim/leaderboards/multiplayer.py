@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from elosim.arrays import Floats, Ints
-from elosim.errors import InputError
+from elosim.errors import InputError, missing_extra
 
 Model = Literal["PlackettLuce", "ThurstoneMostellerFull", "ThurstoneMostellerPart"]
 
@@ -32,7 +32,7 @@ def skills(players: int, seats: Ints, performances: Floats, model: Model) -> Ski
     try:
         import openskill.models
     except ImportError as error:
-        raise InputError("this rating needs: pip install 'elosim[multiplayer]'") from error
+        raise missing_extra("This rating", "multiplayer") from error
 
     system = getattr(openskill.models, model)()
     teams = [[system.rating()] for _ in range(players)]

@@ -16,8 +16,6 @@ from elosim.trajectories.grid import RATIO, SLIVER
 FULL, NESTED_POOLS, SHALLOW = (5, 10, 20, 50), (20, 50), (10, 20, 50)  # sessions, by default
 SHALLOW_SHARE = 1 / 3
 STEPS = 12  # of a full-depth study's grid, unless its splits call for more
-MOST_DESIGNS = 40
-MOST_SESSIONS = 10_000  # in one study, over all its tasks
 
 _NAME = re.compile(r"(\d{1,9})\s*(?:x([^:]+?))?\s*(:\s*nested)?")
 
@@ -33,8 +31,10 @@ class Frame:
 
     def design(self, sessions: int, depth: float | None = None, *, nested: bool = False) -> Design:
         depth = depth or self.budget
-        limits.whole_number(sessions, "the number of sessions in a design", 2, MOST_SESSIONS)
-        limits.whole_number(sessions * self.tasks, "a design's tasks x sessions", 2, MOST_SESSIONS)
+        limits.whole_number(sessions, "the number of sessions in a design", 2, limits.PLAN_SESSIONS)
+        limits.whole_number(
+            sessions * self.tasks, "a design's tasks x sessions", 2, limits.PLAN_SESSIONS
+        )
         if depth < SLIVER * self.first:
             raise InputError(
                 f"sessions of {format_budget(depth)} are too short to study: the first checkpoint "
@@ -62,7 +62,7 @@ class Frame:
             return designs
         given = [names] if isinstance(names, str | int) else names
         parts = [part.strip() for name in given for part in str(name).split(",") if part.strip()]
-        limits.whole_number(len(parts), "the number of designs", 1, MOST_DESIGNS)
+        limits.whole_number(len(parts), "the number of designs", 1, limits.PLAN_DESIGNS)
         return list(dict.fromkeys(map(self._named, parts)))
 
     def _named(self, name: str) -> Design:

@@ -16,7 +16,8 @@ class Terms:
     max_regret: float
     price: float | None  # of a million
     production_runs: int | None
-    baseline: int  # the sessions that would be run without a study
+    baseline: int  # the sessions that would be run without a study: the pilot's advice, or one
+    unit: str
 
 
 def costed(designs: pd.DataFrame, terms: Terms) -> pd.DataFrame:

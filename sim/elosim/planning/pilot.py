@@ -28,11 +28,10 @@ class Pilot:
     panel: Panel
     curve: Curve
     fit: Fit
-    unit: str
 
     @classmethod
-    def of(cls, panel: Panel, fit: Fit, unit: str, rng: np.random.Generator) -> "Pilot":
-        return cls(panel, rate_curves(panel, Pipeline(), rng)[0], fit, unit)
+    def of(cls, panel: Panel, fit: Fit, rng: np.random.Generator) -> "Pilot":
+        return cls(panel, rate_curves(panel, Pipeline(), rng)[0], fit)
 
     def doubts(self, logged: int, deepest: float) -> list[str]:
         """Warnings about a pilot taken from `logged` sessions, for budgets up to `deepest`."""

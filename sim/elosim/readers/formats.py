@@ -11,7 +11,7 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from elosim.errors import InputError
+from elosim.errors import InputError, missing_extra
 from elosim.readers import delimited
 from elosim.readers.cells import objects
 from elosim.readers.header import Chunk, Header
@@ -73,7 +73,7 @@ def _parquet(path: Path, header: Header) -> Iterator[Chunk]:
     try:
         import pyarrow.parquet
     except ImportError:
-        raise InputError(f"{path}: Parquet needs pip install 'elosim[parquet]'") from None
+        raise missing_extra(f"{path}: Parquet", "parquet") from None
     try:
         with path.open("rb") as raw, pyarrow.parquet.ParquetFile(raw) as file:
             there = file.schema_arrow.names

@@ -77,7 +77,7 @@ def read_logs(source: Source, *, groups: str | None = None, **reading: Unpack[Re
         table = _ended(table, _per_session(np.fmax, table, parts.numbers("end")) - origin, warnings)
     elif not native:
         warnings += symptoms.of_ends(table)
-    warnings += symptoms.of_zeros(table) + symptoms.of_names(table)
+    warnings += symptoms.of_direction(table) + symptoms.of_zeros(table) + symptoms.of_names(table)
     unit = UNITS[axis] if axis else (reading.get("columns") or {}).get("budget", "budget")
     return Logs(table, warnings, unit, _groups(table, parts, groups) if groups else None)
 

@@ -4,7 +4,7 @@ import unicodedata
 
 import numpy as np
 
-from elosim.arrays import Bools
+from elosim.arrays import Bools, Floats, Ints
 from elosim.budgets import format_budget
 from elosim.errors import listed
 from elosim.trajectories.panel import REACH
@@ -59,20 +59,40 @@ def of_order(table: Trajectories) -> list[str]:
 
 
 def _only_shuffled(table: Trajectories) -> bool:
-    """Whether, sorted by budget, the rows lie on one grid or hold a best score so far.
-
-    The first sessions are enough to tell.
-    """
-    sample = table.session < np.searchsorted(np.bincount(table.session).cumsum(), 100_000) + 2
-    session, budgets, scores = table.session[sample], table.budgets[sample], table.scores[sample]
-    order = np.lexsort((budgets, session))
-    within, budgets, scores = np.diff(session[order]) == 0, budgets[order], scores[order]
+    """Whether, sorted by budget, the rows lie on one grid or hold a best score so far."""
+    session, budgets, scores = _sorted_sample(table)
+    within = np.diff(session) == 0
     if (budgets[1:] == budgets[:-1])[within].any():
         return False
     if len(table.ends) > 1 and len(np.unique(budgets)) == np.bincount(session).max():
         return True
     rises, falls = scores[1:] > scores[:-1], scores[1:] < scores[:-1]
     return bool(rises[within].sum() >= 10 and not falls[within].any())
+
+
+def _sorted_sample(table: Trajectories) -> tuple[Ints, Floats, Floats]:
+    """Session, budget and score of the first sessions' rows, which are enough to show a habit."""
+    sample = table.session < np.searchsorted(np.bincount(table.session).cumsum(), 100_000) + 2
+    session, budgets, scores = table.session[sample], table.budgets[sample], table.scores[sample]
+    order = np.lexsort((scores, budgets, session))
+    return session[order], budgets[order], scores[order]
+
+
+def of_direction(table: Trajectories) -> list[str]:
+    """Read the wrong way up, a session's first score is its best, and every split looks good."""
+    session, _, scores = _sorted_sample(table)
+    session, scores = session[scores > -np.inf], scores[scores > -np.inf]
+    moved = (np.diff(session) == 0) & (scores[1:] != scores[:-1])
+    task, fell = table.task[session[1:][moved]], (scores[1:] < scores[:-1])[moved]
+    moves, falls = np.bincount(task), np.bincount(task, fell)
+    if not len(wrong := np.flatnonzero((moves >= 15) & (falls >= 0.85 * moves))):
+        return []
+    tasks = listed(table.tasks[task] for task in wrong)
+    remedy = "leave out" if table.signs[wrong[0]] < 0 else "add"
+    return [
+        f"Scores nearly always get worse within a session, on {tasks}. "
+        f"If the direction is wrong, so is every result: {remedy} --lower-is-better."
+    ]
 
 
 def of_ends(table: Trajectories) -> list[str]:

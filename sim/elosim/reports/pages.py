@@ -26,6 +26,8 @@ from elosim.reports.document import (
 from elosim.reports.figures import render
 from elosim.reports.text import file_stem, markdown, write_csv
 
+PROVENANCE = "How this was made"
+
 
 def write_report(document: Document, out: Path, command: str, seed: int | None) -> None:
     """Write report.html, report.md, figures and tables. A failure leaves `out` as it was."""
@@ -38,7 +40,14 @@ def write_report(document: Document, out: Path, command: str, seed: int | None) 
             # The pages go last, so that they never point at a figure that is not there yet.
             files = sorted(draft.rglob("*.*"), key=lambda file: (file.stem == "report", file))
             targets = [out / file.relative_to(draft) for file in files]
+            earlier = out / "report.md"
+            ours = earlier.is_file() and PROVENANCE.encode() in earlier.read_bytes()
             for target in targets:
+                if not ours and target.parent == out and target.is_file():
+                    raise InputError(
+                        f"{target} is not part of an earlier report, and would be overwritten. "
+                        "Choose another folder"
+                    )
                 if target.is_dir() or target.parent.is_file():
                     blocker = target if target.is_dir() else target.parent
                     raise InputError(f"{out}: cannot write the report: {blocker} is in the way")
@@ -89,7 +98,7 @@ def _provenance(command: str, seed: int | None) -> list[Block]:
     versions = ", ".join(f"{name} {version(name)}" for name in ("elosim", "numpy", "scipy"))
     seeded = "" if seed is None else f"Seed {seed}. "
     return [
-        Heading("How this was made"),
+        Heading(PROVENANCE),
         Paragraph(f"{seeded}{versions}, Python {platform.python_version()}."),
         Code(printable(command)),
     ]

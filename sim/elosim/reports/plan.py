@@ -37,13 +37,16 @@ def plan_document(
     pilot: Pilot | None,
     warnings: Sequence[str],
 ) -> Document:
-    unit = pilot.unit if pilot else "tokens"
+    unit = terms.unit
     chosen = recommended or designs.loc[designs["regret"].idxmin()].to_dict()
     findings = [
         _choice(chosen, recommended is not None, terms, unit, fitted=pilot is not None),
         _without(terms, forecast, fitted=pilot is not None),
         _repayment(chosen, designs, terms),
     ]
+    if forecast.regret_of(terms.baseline)[0] <= terms.max_regret:
+        without = findings.pop(1)
+        findings.insert(0, f"No study is needed to expect a regret within your limit. {without}")
     summary: list[Block] = [
         Points(findings),
         _designs(designs, terms, unit, fitted=pilot is not None),
@@ -66,7 +69,7 @@ def plan_document(
         )
         body += [
             Heading("The fitted agent"),
-            Picture("fit", partial(plots.fitted, pilot, forecast), caption),
+            Picture("fit", partial(plots.fitted, pilot, forecast, unit), caption),
         ]
     agents, each = forecast.outcomes.shape[1:3]
     body += [
@@ -107,16 +110,21 @@ def _without(terms: Terms, forecast: Forecast, *, fitted: bool) -> str:
     each = format_budget(terms.budget / terms.baseline)
     split = f"{counted(terms.baseline, 'session')} of {each}"
     if fitted:
-        return f"The pilot alone favours {split}, with an expected regret of {regret} Elo."
-    return f"With no study, {split} has a regret of {regret} Elo."
+        spread = interval(*np.quantile(forecast.regrets[:, terms.baseline - 1], [0.025, 0.975]))
+        return (
+            f"The pilot's own advice is {split}. Its expected regret is {regret} Elo, with a range "
+            f"of {spread}."
+        )
+    return f"If the agent is as assumed, {split} has a regret of {regret} Elo."
 
 
 def _repayment(row: Row, designs: pd.DataFrame, terms: Terms) -> str:
     if not row["gain"] > 0:
-        verdict = f"{row['design']} gains nothing on that, so it never repays its cost."
+        verdict = f"{row['design']} gains nothing over no study, so it never repays its cost."
     else:
         verdict = (
-            f"{row['design']} gains {with_error(row['gain'], row['gain_mcse'], 1)} Elo on that, "
+            f"{row['design']} gains {with_error(row['gain'], row['gain_mcse'], 1)} Elo over no "
+            "study, "
             f"and repays its cost after {_runs(row)} production runs"
         )
         if terms.production_runs is not None:
@@ -142,7 +150,7 @@ def _designs(designs: pd.DataFrame, terms: Terms, unit: str, *, fitted: bool) ->
     rows = [
         {
             "Design": row["design"],
-            unit.capitalize(): format_budget(row["tokens"]),
+            "Cost" if unit == "budget" else unit.capitalize(): format_budget(row["tokens"]),
             **({} if terms.price is None else {"Money": number(row["money"])}),
             "Regret": with_error(row["regret"], row["mcse"], 1),
             **({"Range": interval(row["regret_low"], row["regret_high"])} if fitted else {}),

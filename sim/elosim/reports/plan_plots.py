@@ -35,7 +35,7 @@ def cost(designs: pd.DataFrame, max_regret: float, unit: str) -> Figure:
 
 
 @styled
-def fitted(pilot: Pilot, forecast: Forecast) -> Figure:
+def fitted(pilot: Pilot, forecast: Forecast, unit: str) -> Figure:
     figure, (first, *rest) = panels(4, 2, (4.4, 2.9), sharex=True)
     curve, budgets = pilot.curve, pilot.panel.checkpoints
     lines = first.plot(budgets, np.array([t.curve for t in forecast.truths]).T, color=ORANGE)
@@ -53,5 +53,5 @@ def fitted(pilot: Pilot, forecast: Forecast) -> Figure:
         panel.set(title=title, ylim=(-0.02, None))
     for panel in (first, *rest):
         budget_axis(panel, "")
-    figure.supxlabel(label(pilot.unit.capitalize()), fontsize=10)
+    figure.supxlabel(label(unit.capitalize()), fontsize=10)
     return figure

@@ -32,14 +32,15 @@ def study_document(
 ) -> Document:
     study = summary.study
     shown = [m for m in study.shown if summary.cells[m.name].used.any()] or [FAILED]
-    main, arms = shown[0], described(study.arms)
+    main = shown[0]
     standings = ranking(summary, main)
     top: list[Block] = [
-        Points(findings(summary) or [_leader(standings, arms, main)]),
+        Points(findings(summary) or [_leader(summary, standings, main)]),
         Points(warnings, "warning"),
-        *([Code("\n".join(replays))] if replays else []),
         _ranked(summary, standings, main),
     ]
+    if replays:
+        top += [Paragraph("To see the first failure of each arm:"), Code("\n".join(replays))]
     body: list[Block] = [Paragraph(" ".join(p.split())) for p in study.header.about.split("\n\n")]
     body += [
         Paragraph(f"{size(study)} Every ± is one Monte Carlo standard error."),
@@ -108,12 +109,16 @@ def shown_as(measure: Measure, figure: Figure) -> str:
     return f"{text}%" if measure.percent and text != "n/a" else text
 
 
-def _leader(standings: list[Standing], arms: list[str], measure: Measure) -> str:
-    first, *rest = standings
+def _leader(summary: Summary, standings: list[Standing], measure: Measure) -> str:
+    if summary.cells[FAILED.name].values.all() and measure is FAILED:
+        return f"Every replicate failed. The first: {summary.failures[0].error}"
+    (first, *rest), arms = standings, described(summary.study.arms)
     sentence = f"{measure.title}: {arms[first.arm]} has {shown_as(measure, first.mean)}"
     if measure.ideal is None or not rest or not rest[0].complete:
         return f"{sentence}."
     gap = rest[0].behind
+    if abs(gap.value) + gap.mcse < 1e-9:
+        return f"{sentence}, exactly as {arms[rest[0].arm]} has."
     verdict = "ahead of" if abs(gap.value) > 2 * gap.mcse else "not clearly ahead of"
     gap = Figure(abs(gap.value), gap.mcse)
     return f"{sentence}, {verdict} {arms[rest[0].arm]} (by {shown_as(measure, gap)})."
@@ -133,7 +138,7 @@ def _ranked(summary: Summary, standings: list[Standing], measure: Measure) -> Ta
     ]
     caption = "Mean over the conditions, and the paired difference from the first row."
     if not all(standing.complete for standing in standings):
-        caption += " * has no value in some conditions, and so no rank."
+        caption += " * often fails or has no value in some conditions, and so has no rank."
     return Table(["Rank", "Arm", measure.title, "Difference", "Failed"], rows, caption)
 
 

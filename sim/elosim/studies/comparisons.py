@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from elosim.arrays import Bools
-from elosim.studies.measures import Measure
+from elosim.studies.measures import FAILED, Measure
 from elosim.studies.study import Choice, Study
 from elosim.studies.summary import Figure, Summary
+
+MOST_FAILED = 0.05  # more than the arm that fails least
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Standing:
     arm: int
     mean: Figure  # over the conditions
     behind: Figure  # its difference from the leader, on the same data
-    complete: bool  # whether it has a value wherever another arm does; if not, it has no rank
+    complete: bool  # if it lacks values that other arms have, or often fails, it has no rank
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,9 @@ def ranking(summary: Summary, measure: Measure) -> list[Standing]:
     weights = [cells.weights(arm_cells(summary.study, arm)) for arm in arms]
     means = [cells.combined(own) for own in weights]
     complete = (known == known.any(axis=1, keepdims=True)).all(axis=0) & known.any()
+    # The replicates that an arm survives may be the easy ones.
+    failed = summary.cells[FAILED.name].values.mean(axis=0)
+    complete &= failed <= failed.min() + MOST_FAILED
 
     def place(arm: int) -> tuple[bool, float]:
         if measure.ideal is None or not complete[arm]:

@@ -47,7 +47,9 @@ def entries(section: Section, given: Any, folder: Path, *, one_factor: bool) -> 
         for entry, value in zip(result, identity, strict=True):
             if value in seen:
                 label = ", ".join(f"{k} {v}" for k, v in entry.labels.items() if v) or "an entry"
-                raise InputError(f"{section.key}: {label} repeats another entry or its name")
+                raise InputError(
+                    f"{section.key}: {label} repeats another entry, or needs its own name"
+                )
             seen.add(value)
     return result
 

@@ -6,22 +6,21 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
-from joblib import cpu_count
 
-from elosim import limits
 from elosim.errors import InputError, unknown
 from elosim.progress import progress_bar
-from elosim.studies import backends
+from elosim.studies.cluster import on_cluster
 from elosim.studies.replicate import Job, Outcome
 from elosim.studies.store import Store
 from elosim.studies.study import Study
+from elosim.workers import locally
 
 Backend = Literal["loky", "dask"]
 
 
 @dataclass(frozen=True)
 class Workers:
-    jobs: int | None = None  # None or -1 is one a core
+    count: int
     backend: Backend = "loky"
     scheduler: str | None = None
 
@@ -30,11 +29,6 @@ class Workers:
             raise unknown("backend", self.backend, get_args(Backend))
         if self.scheduler and self.backend != "dask":
             raise InputError("a scheduler address needs --backend dask")
-        limits.whole_number(self.count, "the number of jobs", 1, 1024)
-
-    @property
-    def count(self) -> int:
-        return int(cpu_count()) if self.jobs is None or self.jobs == -1 else self.jobs
 
 
 def complete(study: Study, store: Store, workers: Workers, *, progress: bool) -> int:
@@ -52,9 +46,9 @@ def complete(study: Study, store: Store, workers: Workers, *, progress: bool) ->
                 yield job_of(study, condition, arms, int(replicate))
 
     if workers.backend == "dask":
-        results = backends.on_cluster(_work, jobs(), workers.count, workers.scheduler)
+        results = on_cluster(_work, jobs(), workers.count, workers.scheduler)
     else:
-        results = backends.locally(_work, jobs(), workers.count)
+        results = locally(_work, jobs(), workers.count)
     with closing(results), progress_bar("Replicates", total, shown=progress) as advance:
         for condition, outcomes in results:
             store.add(condition, outcomes)

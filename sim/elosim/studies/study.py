@@ -15,7 +15,6 @@ from typing import Any
 
 from pydantic import Field
 
-import elosim
 from elosim import limits
 from elosim.errors import InputError, unknown
 from elosim.settings import Settings, validated
@@ -96,7 +95,7 @@ def kind_named(name: str) -> Kind:
 @cache
 def own_digest() -> str:
     """Of the code that computes results, so that another version never reuses this one's rows."""
-    root = Path(elosim.__file__).parent
+    root = Path(__file__).parents[1]
     files = sorted(path.relative_to(root).as_posix() for path in root.rglob("*.py"))
     computing = (f for f in files if not f.startswith(("cli/", "commands/", "reports/")))
     return _digest([(root / file).read_text("utf-8") for file in computing])

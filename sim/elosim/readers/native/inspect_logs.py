@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from elosim.errors import InputError, listed, unknown
+from elosim.errors import InputError, listed, missing_extra, unknown
 from elosim.readers.native.session import Session, no_axis
 
 # Inspect's own conversion turns any other word into 0, which would rank as a real score.
@@ -53,7 +53,7 @@ def _samples(file: Path) -> Iterator[tuple[Any, Any]]:
     try:
         from inspect_ai.log import read_eval_log, read_eval_log_samples
     except ImportError:
-        raise InputError(f"{file}: Inspect logs need pip install 'elosim[inspect]'") from None
+        raise missing_extra(f"{file}: an Inspect log", "inspect") from None
     try:
         # A .eval file can be read a sample at a time, and long runs are large.
         path, stream = str(file.absolute()), file.suffix == ".eval"
