@@ -63,6 +63,30 @@ def test_the_set_narrows_as_sessions_grow():
     assert many < few / 2
 
 
+def crashing(budgets, rng):
+    """A slope of 600, but three sessions in ten never score."""
+    draws = np.log(np.diff(budgets**1.5, prepend=0)) + rng.gumbel(size=budgets.shape)
+    return np.where(rng.random((len(budgets), 1)) < 0.3, -np.inf, draws)
+
+
+def milestones(budgets, rng):
+    moments = np.array([1e6, 4e6, 6e7]) * rng.lognormal(0, 0.2, (len(budgets), 1, 3))
+    return (budgets[..., None] > moments).sum(axis=2) + rng.normal(0, 0.01, (len(budgets), 1))
+
+
+@pytest.mark.parametrize("agent", [crashing, milestones])
+def test_agents_with_no_elo_scale_are_not_oversplit(agent):
+    (advice,) = measured({"agent": agent}, {"tasks": 14}).ranking.itertuples()
+    assert advice.estimate + 3.5 * advice.mcse < 150  # by the curve alone, both lose more
+
+
+def test_no_gain_is_promised_at_a_ceiling():
+    log = elosim.simulate("steady", settings={"slope": 800, "faults": "capped(at=6)"}).table
+    advice = elosim.analyze(log).to_dict()["systems"][0]["allocation"]
+    assert advice["sessions"] == 1
+    assert max(split["gain"] for split in advice["worth"]) == pytest.approx(0, abs=0.01)
+
+
 def warned(kind, agent, design, trials):
     settings, rng = dict(agent), np.random.default_rng(3)
     built = Recipe.of(settings.pop("agent"), settings).build()

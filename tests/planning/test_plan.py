@@ -46,6 +46,13 @@ def test_it_says_when_no_study_is_needed():
     assert result.to_dict()["baseline_regret"] == 0
 
 
+def test_sessions_shorter_than_the_pilot_shows_are_not_weighed():
+    table = elosim.simulate("steady", settings={"slope": 200}, sessions=20, rows=10).table
+    result = elosim.plan(table, budget="100M", designs="5", replicates=8, jobs=1)
+    assert result._forecast.regrets.shape[1] == 10
+    assert any("up to 10 sessions" in warning for warning in result.warnings)
+
+
 def test_workers_and_other_designs_change_nothing():
     alone = elosim.plan(**KNEE, designs="10", replicates=24).designs
     both = elosim.plan(**KNEE | {"jobs": 2}, designs="10,20:nested", replicates=24).designs

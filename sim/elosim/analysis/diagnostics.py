@@ -131,7 +131,7 @@ class _Sessions:
         return (
             "Sessions that lead keep their lead more than the curve explains "
             f"(z = {z:.1f}), a sign of sticky basins. The curve may then misjudge what a "
-            "split is worth, which the calibrated advice allows for."
+            "split is worth. The calibrated advice allows for that, better with more sessions."
         )
 
     def tasks(self) -> str | None:

@@ -14,7 +14,7 @@ import pandas as pd
 from elosim import limits
 from elosim.agents.catalogue import Recipe
 from elosim.arrays import Seed, generator
-from elosim.budgets import Budget, parse_budget
+from elosim.budgets import Budget, format_budget, parse_budget
 from elosim.commands.result import Origin, Result
 from elosim.errors import InputError
 from elosim.planning import payoff, pilot, trials
@@ -99,6 +99,8 @@ def plan(
         table = pilot.one_system(logs.table, system)
         panel = pilot.usable(pilot.on_grid(table, first, total), rng)
         shown = panel.checkpoints
+        # The fitted agents know nothing of sessions shorter than the first checkpoint.
+        most = min(most, int(total / shown[0] * (1 + 1e-9)))
         frame = Frame(total, most, tasks or len(np.unique(panel.task)), max(first, shown[0]))
         candidates = frame.candidates(designs)
         deepest = max(total, *(design.grid[-1] for design in candidates))
@@ -106,6 +108,11 @@ def plan(
         baseline, unit = trials.advice_alone(panel, frame.design(2)), logs.unit
         worlds = fitted.fit.draws[: min(FITTED_AGENTS, replicates // 2)]
         warnings = logs.warnings + fitted.doubts(len(table.ends), deepest)
+        if most < max_sessions:
+            warnings.append(
+                f"The pilot's curve starts at {format_budget(shown[0])}, so only splits of up to "
+                f"{most} sessions are weighed."
+            )
 
     forecast = Forecast.of(
         worlds,

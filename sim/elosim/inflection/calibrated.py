@@ -44,7 +44,7 @@ def bounded(curve: Curve, evidence: Evidence) -> Inflection:
         lasting = rises & (end == last) & (budgets[start] * LAST_STRETCH >= budgets[last])
         ahead = peak == last and lasting.any()
         return Inflection("above_range" if ahead else "undetermined", None, *limits)
-    if peak == 0 and low < 0:
+    if low < 0 and (peak == 0 or high <= 1):
         return Inflection("below_range", None, *limits)
     return Inflection("inside", float(budgets[min(peak, last - 1)]), *limits)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from elosim.arrays import Floats
+from elosim.arrays import Bools, Floats
 from elosim.rating.solver import ELO_PER_LOGIT
 from elosim.rating.step_gains import from_records, from_tails
 from elosim.trajectories.grid import without_slivers
@@ -55,7 +55,11 @@ class Evidence:
         kept = without_slivers(panel.checkpoints)
         stride = -(-(len(kept) - 1) // MOST_STEPS)
         self.panel = panel.at(np.union1d(kept[:1], kept[::-stride]))
-        self._records = from_records(self.panel)
+        # Sessions that never get going would flatten every step, so they are counted apart.
+        stuck = _never_started(self.panel)
+        self._going = self.panel.take(~stuck)
+        self.failing = float(stuck[np.isin(self.panel.task, self._going.task)].mean())
+        self._records = from_records(self._going)
         self._beliefs: dict[float, Belief] = {}
 
     def belief(self, total: float) -> Belief:
@@ -77,9 +81,9 @@ class Evidence:
         sees = (
             np.tile(np.arange(len(middles)) // PARTS == np.arange(steps)[:, None], (2, 1)) / PARTS
         )
-        tails, effective = from_tails(self.panel, total)
+        tails, effective = from_tails(self._going, total)
         seen = np.concatenate([self._records, tails]) / np.tile(widths, 2)
-        sessions = (~np.isnan(self.panel.values[:, 1:])).sum(axis=0)
+        sessions = (~np.isnan(self._going.values[:, 1:])).sum(axis=0)
         steep = np.maximum(self._records / widths / STEEP, 1)
         shared = steep * RECORD_NOISE / (sessions * widths)
         own = steep * TAIL_NOISE / (np.maximum(effective, 1e-3) * widths)
@@ -94,6 +98,21 @@ class Evidence:
             scale = np.clip(1 + sees @ mean, FLATTEST, 1)
             mean, covariance = _mixed(prior, sees @ prior, rest + scale * noise, seen - 1)
         return Belief(edges, 1 + mean, covariance)
+
+
+def _never_started(panel: Panel) -> Bools:
+    """[session] Still at the bottom at its end, though nearly all others left it by halfway."""
+    values, middle = np.fmax(panel.values, -np.inf), len(panel.checkpoints) // 2
+    lowest = np.full(len(panel.tasks), np.inf)
+    np.minimum.at(lowest, panel.task, values[:, 0])
+    above = values > lowest[panel.task, None]
+    stuck = ~above.any(axis=1) & (panel.depths > middle)
+    # A lowest score that only one session has is a poor score, not a failure.
+    stuck &= (np.bincount(panel.task, stuck)[panel.task] > 1) | (values[:, 0] == -np.inf)
+    going = above.any(axis=1) & (panel.depths > middle)
+    if not above[:, -1].any() or above[going, middle].mean() < 0.9:
+        stuck[:] = False
+    return np.asarray(stuck)
 
 
 def _mixed(prior: Floats, cross: Floats, totals: Floats, seen: Floats) -> tuple[Floats, Floats]:

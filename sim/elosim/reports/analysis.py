@@ -94,9 +94,9 @@ def decision(system: SystemAnalysis) -> str:
     advice, budgets = system.advice, system.curve.budgets
     if advice is None:
         if readable(system.curve) and system.spending.each(1) < budgets[0]:
-            return (
-                f"No advice: the budget is below the first checkpoint, {format_budget(budgets[0])}."
-            )
+            less = ", less the start-up cost," if system.spending.startup_cost else ""
+            first = format_budget(budgets[0])
+            return f"No advice: the budget{less} is below the first checkpoint, {first}."
         return "No advice: these data can't tell how to split the budget."
     split = f"{counted(advice.sessions, 'session')} of {format_budget(advice.session_budget)}"
     if advice.unclear:

@@ -146,7 +146,8 @@ def advice_row(advice: Advice | None, known: Truth) -> Row:
         "task_regret": known.task_regret[chosen],
     }
     if advice is not None and advice.worth is not None:
-        least = regret.value[np.array(advice.plausible) - 1].min()
+        # A split within its brute-force error of the best may be the best.
+        least = (regret.value - 2 * regret.error)[np.array(advice.plausible) - 1].min()
         row["plausible_coverage"] = least <= regret.value.min() + 1e-6
         row["plausible_size"] = len(advice.plausible)
         if chosen:
