@@ -16,9 +16,8 @@ from elosim.rating.solver import ELO_PER_LOGIT
 # Tuned on simulated agents; docs/calibrated.md says how, and what each one guards against.
 GROWTH = 0.4  # share of the curve's variance per Elo that a higher candidate adds
 SCALE_DOUBT = 0.07  # squared relative error of a whole rise, times the number of sessions
-PRIOR_RISE = (
-    5.0  # the dispersion starts at 1, with the weight of this much rise (logits x sessions)
-)
+PRIOR_RISE = 5.0  # the dispersion starts at 1, with the weight of so many logits x sessions
+SWEEP, SWEEP_DOUBT = 1.5, 8.0  # logits in one step; the share of the excess in doubt, times n^2
 MOST_DISPERSION = 3.0
 FREEDOM = 4.0  # degrees of freedom per spare session: the terms above steady the variance
 
@@ -38,7 +37,11 @@ class Noise:
         variance[(weights != 0) @ np.isnan(self.covariance.diagonal())] = np.nan
         total = weights.sum(axis=1)
         per_elo = weights**2 @ (self._dispersion() / self.sessions) / np.where(total > 0, total, 1)
-        return weights @ self.rises + self.margins(weights, variance, GROWTH * per_elo, tail)
+        limits = weights @ self.rises + self.margins(weights, variance, GROWTH * per_elo, tail)
+        # When a few sessions all but sweep a step, its rise is overstated by more than they show.
+        swept = np.maximum(self.rises - SWEEP * ELO_PER_LOGIT, 0) / self.sessions**2
+        limits[0] -= SWEEP_DOUBT * np.maximum(weights, 0) @ swept
+        return np.asarray(limits)
 
     def margins(
         self, weights: Floats, variance: Floats, growth: Floats | float = 0.0, tail: float = 0.025
