@@ -31,6 +31,7 @@ def lollipop(summary: Summary, measures: list[Measure]) -> Figure:
         panel.hlines(y, _scale(measure) * ideal, value, color="#bbbbbb", linewidth=1)
         panel.errorbar(value, y, xerr=1.96 * np.nan_to_num(mcse), fmt="o", capsize=2)
         panel.set_title(_title(measure, 34))
+        panel.locator_params(axis="x", nbins=4)
         panel.set_yticks(y, arms)
         panel.set_ylim(len(arms) - 0.5, -0.5)
     return figure
@@ -111,6 +112,7 @@ def zipper(summary: Summary) -> Figure:
         panel.axhline(95, **REFERENCE)
         panel.set_title(label(arms[arm], 30) + (f" and {len(others)} more" if others else ""))
         panel.set_xlabel("Interval less the truth")
+        panel.locator_params(axis="x", nbins=5)
         reach = max(reach, float(np.percentile(np.abs([low, high]), 98)))
     axes[0].set(ylabel="Centile", xlim=(-1.1 * reach - 1e-9, 1.1 * reach + 1e-9))
     return figure
