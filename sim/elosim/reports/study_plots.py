@@ -42,14 +42,16 @@ def heat(summary: Summary, measure: Measure) -> Figure:
     study = summary.study
     values = _scale(measure) * summary.cells[measure.name].values
     rows, columns = values.shape
-    size = (4.5 + 0.6 * min(columns, 16), 1.8 + 0.19 * min(rows, MOST_LABELS))
+    arms = [label(name, 40) for name in described(study.arms)]
+    margins = 1.3 + 0.045 * max(map(len, arms))  # slanted names take height from the cells
+    size = (4.5 + 0.6 * min(columns, 16), margins + 0.19 * min(rows, MOST_LABELS))
     figure, (panel,) = panels(size=size)
     colours = mpl.colormaps["cividis"].with_extremes(bad="#dddddd")
     # A few extreme cells would otherwise leave the rest all one colour.
     low, high = np.nanpercentile(values, [0, 97])
     image = panel.imshow(values, cmap=colours, aspect="auto", vmin=low, vmax=high)
-    figure.colorbar(image, label=_title(measure, 60), aspect=40, extend="max")
-    arms = [label(name, 40) for name in described(study.arms)]
+    figure.colorbar(image, aspect=min(40, 8 + 2 * rows), extend="max")
+    panel.set_title(_title(measure, 60))
     panel.set_xticks(range(columns), arms, rotation=35, ha="right", rotation_mode="anchor")
     every = -(-rows // MOST_LABELS)
     names = [label(name, 56) for name in described(study.conditions)]
