@@ -93,3 +93,11 @@ def test_the_report_of_an_incomplete_grid(tmp_path):
     replicates = pd.read_csv(tmp_path / "replicates.csv")
     assert len(replicates) == 9 * 3 * 3
     assert "'=A1" in set(replicates["agent"])
+
+
+def test_a_measure_that_is_always_shown_stands_once(tmp_path):
+    study = {"agents": ["steady"], "measures": ["regret", "milliseconds"], "replicates": 2}
+    elosim.run(study, jobs=1, out=tmp_path)
+    lines = (tmp_path / "report.md").read_text().splitlines()
+    header = next(line for line in lines if line.startswith("| Arm |"))
+    assert header.count("Time a replicate") == 1

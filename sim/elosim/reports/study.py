@@ -50,7 +50,7 @@ def study_document(
             partial(plots.lollipop, summary, shown),
             "Means over the conditions, with 95% Monte Carlo intervals. Stems start at the ideal.",
         ),
-        _means(summary, [*shown, FAILED, SECONDS]),
+        _means(summary, list(dict.fromkeys([*shown, FAILED, SECONDS]))),
     ]
     if len(study.conditions) > 1:
         body += [
