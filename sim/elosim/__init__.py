@@ -10,7 +10,20 @@ import typing as _typing
 from elosim.errors import InputError
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "analyze", "check", "plan", "rate", "run", "simulate", "splits"]
+__all__ = [
+    "InputError",
+    "analyze",
+    "check",
+    "compare",
+    "load",
+    "plan",
+    "rate",
+    "read",
+    "run",
+    "simulate",
+    "splits",
+    "steer",
+]
 
 if _typing.TYPE_CHECKING:
     from elosim.commands.analyze import analyze

@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from elosim.allocation.advice import Advice, Spending, paper_advice
-from elosim.allocation.calibrated import least_regret
-from elosim.inflection.calibrated import bounded
-from elosim.inflection.estimate import Estimator, Inflection
-from elosim.inflection.paper import last_peak, slope_rule
+from elosim.decisions.advice import Advice, Spending, paper_advice
+from elosim.decisions.inflection import Estimator, Inflection
+from elosim.decisions.paper import last_peak, slope_rule
+from elosim.decisions.slowing import bounded
+from elosim.decisions.split import least_regret
 from elosim.rating.belief import Evidence
 from elosim.rating.curve import Curve
 from elosim.rating.options import Pipeline

@@ -2,12 +2,13 @@
 
 import io
 import sys
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 from elosim import __version__
-from elosim.cli import analyze, check, init, plan, rate, run, simulate, splits
 from elosim.cli.common import say
 from elosim.errors import InputError
 
@@ -18,14 +19,22 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-app.command()(check.check)
-app.command()(simulate.simulate)
-app.command()(analyze.analyze)
-app.command()(splits.splits)
-app.command()(plan.plan)
-app.command()(run.run)
-app.command()(init.init)
-app.command()(rate.rate)
+COMMANDS = [
+    "read",
+    "analyze",
+    "compare",
+    "steer",
+    "plan",
+    "splits",
+    "init",
+    "run",
+    "simulate",
+    "check",
+    "rate",
+]
+for _name in COMMANDS:
+    if find_spec(f"elosim.cli.{_name}"):
+        app.command()(getattr(import_module(f"elosim.cli.{_name}"), _name))
 
 
 def _version(wanted: bool) -> None:

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from elosim import limits
-from elosim.allocation.advice import Advice, Spending
-from elosim.allocation.scores import best_scores
 from elosim.analysis.systems import RULES, Rule, SystemAnalysis, conclude
 from elosim.analysis.warnings import warnings_of
 from elosim.arrays import Seed, generator
 from elosim.budgets import Budget, parse_budget, parse_budgets
 from elosim.commands.result import Origin, Result
+from elosim.decisions.advice import Advice, Spending
+from elosim.decisions.scores import best_scores
 from elosim.errors import InputError, unknown
 from elosim.rating.curve import Curve
 from elosim.rating.options import Method, Mode, Pipeline

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from elosim import limits
-from elosim.allocation.tournament import SplitRatings, split_tournament
 from elosim.arrays import Seed, generator
 from elosim.budgets import Budget, parse_budgets
 from elosim.commands.result import Origin, Result
+from elosim.decisions.tournament import SplitRatings, split_tournament
 from elosim.errors import InputError
 from elosim.rating.curve import ANCHOR_ELO
 from elosim.rating.resampling import percentiles, unless_flat

@@ -9,10 +9,10 @@ import numpy as np
 from elosim.agents import truth
 from elosim.agents.design import Design
 from elosim.agents.protocol import Agent
-from elosim.allocation.advice import Spending
-from elosim.allocation.calibrated import least_regret
 from elosim.analysis.systems import analyze_panel, mostly_unscored
 from elosim.arrays import Floats
+from elosim.decisions.advice import Spending
+from elosim.decisions.split import least_regret
 from elosim.errors import InputError
 from elosim.rating.belief import Evidence
 from elosim.rating.options import Method, Pipeline

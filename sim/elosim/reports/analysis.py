@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from elosim.allocation.advice import Advice
 from elosim.analysis.systems import SystemAnalysis, readable
 from elosim.budgets import format_budget
-from elosim.inflection.estimate import Inflection
+from elosim.decisions.advice import Advice
+from elosim.decisions.inflection import Inflection
 from elosim.rating.options import Pipeline
 from elosim.reports.document import (
     Block,

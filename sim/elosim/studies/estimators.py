@@ -13,11 +13,11 @@ import numpy as np
 from pydantic import Field
 
 from elosim import limits
-from elosim.allocation.advice import Advice, Spending, paper_advice
 from elosim.analysis.systems import conclude, readable
+from elosim.decisions import alternatives, paper
+from elosim.decisions.advice import Advice, Spending, paper_advice
+from elosim.decisions.inflection import Inflection
 from elosim.errors import InputError, unknown
-from elosim.inflection import alternatives, paper
-from elosim.inflection.estimate import Inflection
 from elosim.rating.curve import Curve
 from elosim.rating.options import Method, Pipeline
 from elosim.settings import Settings, validated

@@ -9,9 +9,9 @@ import numpy as np
 from elosim.agents import truth
 from elosim.agents.design import Design
 from elosim.agents.protocol import Agent
-from elosim.allocation.advice import Advice, Spending
 from elosim.arrays import Floats
-from elosim.inflection.estimate import Status
+from elosim.decisions.advice import Advice, Spending
+from elosim.decisions.inflection import Status
 from elosim.rating.curve import Curve
 from elosim.studies.estimators import Reading
 from elosim.studies.kind import Row

@@ -9,9 +9,9 @@ from pydantic import Field
 from elosim.agents.design import Design
 from elosim.agents.faults import left_running
 from elosim.agents.protocol import Branching
-from elosim.allocation import policies
 from elosim.analysis.systems import conclude
 from elosim.arrays import Floats
+from elosim.decisions import policies
 from elosim.rating.options import Pipeline
 from elosim.rating.pipeline import rate_curves
 from elosim.rating.solver import ELO_PER_LOGIT, SAMPLING_SLOPE

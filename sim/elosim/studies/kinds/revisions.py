@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from elosim.allocation.advice import Spending
 from elosim.analysis.systems import analyze_panel
 from elosim.arrays import Floats
+from elosim.decisions.advice import Spending
 from elosim.rating.options import Method, Pipeline
 from elosim.revisions import ratios
 from elosim.revisions.agent import BINS, Questions, Reviser, ask

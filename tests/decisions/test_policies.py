@@ -5,7 +5,7 @@ from scipy.stats import gumbel_r, kstest
 import elosim
 from elosim.agents.curves import Steady
 from elosim.agents.sticky import Sticky
-from elosim.allocation import policies
+from elosim.decisions import policies
 
 POLICIES = [
     (policies.equal_split, 5),

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from elosim.arrays import Bools, Floats
-from elosim.inflection.estimate import Inflection
+from elosim.decisions.inflection import Inflection
 from elosim.rating.belief import Evidence
 from elosim.rating.curve import Curve
 from elosim.rating.solver import ELO_PER_LOGIT, SAMPLING_SLOPE

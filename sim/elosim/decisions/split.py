@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import expit, stdtrit
 
 from elosim import limits
-from elosim.allocation.advice import Advice, Spending, Worth
-from elosim.allocation.direct import most_gain
 from elosim.arrays import Floats, Ints
+from elosim.decisions.advice import Advice, Spending, Worth
+from elosim.decisions.direct import most_gain
 from elosim.rating.belief import Evidence
 from elosim.rating.solver import ELO_PER_LOGIT
 from elosim.rating.step_gains import SESSIONS_PER_POWER

@@ -3,10 +3,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from elosim.allocation.advice import Spending, paper_advice
-from elosim.inflection.alternatives import global_peak, segmented, smoother
-from elosim.inflection.estimate import Inflection
-from elosim.inflection.paper import last_peak, slope_rule
+from elosim.decisions.advice import Spending, paper_advice
+from elosim.decisions.alternatives import global_peak, segmented, smoother
+from elosim.decisions.inflection import Inflection
+from elosim.decisions.paper import last_peak, slope_rule
 from elosim.rating.curve import slope_weights
 
 BUDGETS = 2.0 ** np.arange(13)

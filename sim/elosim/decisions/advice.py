@@ -7,8 +7,8 @@ import numpy as np
 from elosim import limits
 from elosim.arrays import Floats, Ints
 from elosim.budgets import format_budget
+from elosim.decisions.inflection import Inflection
 from elosim.errors import InputError
-from elosim.inflection.estimate import Inflection
 from elosim.trajectories.panel import REACH
 
 MANY = 6

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from elosim.inflection.estimate import Inflection
+from elosim.decisions.inflection import Inflection
 from elosim.rating.curve import Curve
 from elosim.rating.solver import SAMPLING_SLOPE
 

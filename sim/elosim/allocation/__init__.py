@@ -1,1 +1,0 @@
-"""How many sessions to run, and what each split is worth."""

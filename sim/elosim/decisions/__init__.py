@@ -1,0 +1,1 @@
+"""Inflection points and splits: ours, and the paper's rules beside them."""

@@ -1,1 +1,0 @@
-"""Estimators of the budget past which an agent gains less than independent sampling."""
