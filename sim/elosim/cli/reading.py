@@ -33,6 +33,8 @@ def _flag(name: str, kind: Any, metavar: str | None, text: str) -> inspect.Param
 
 _ONE, _MANY = str | None, list[str] | None
 _FLAGS = [
+    _flag("system", _MANY, "NAME", "Keep only this system. Repeatable."),
+    _flag("task", _MANY, "NAME", "Keep only this task. Repeatable."),
     _flag("lower_is_better", bool, None, "Lower scores are better, on every task."),
     _flag("lower_is_better_on", _MANY, "TASK", "Lower scores are better on this task. Repeatable."),
     _flag(
@@ -66,11 +68,16 @@ _FLAGS = [
 
 
 def with_reading(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the reading flags to a command, which gets those that were given as `reading`."""
+    """Adds the reading flags to a command, which gets those that were given as `reading`.
+
+    A flag that the command declares itself stays its own.
+    """
+    own = {n: p for n, p in inspect.signature(command).parameters.items() if n != "reading"}
+    flags = [flag for flag in _FLAGS if flag.name not in own]
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        reading = {flag.name: value for flag in _FLAGS if (value := arguments.pop(flag.name))}
+        reading = {flag.name: value for flag in flags if (value := arguments.pop(flag.name))}
         if "column" in reading:
             reading["columns"] = pairs(reading.pop("column"), "--column")
         if "lower_is_better_on" in reading:
@@ -79,7 +86,6 @@ def with_reading(command: Callable[..., None]) -> Callable[..., None]:
             reading["lower_is_better"] = reading.pop("lower_is_better_on")
         command(**arguments, reading=reading)
 
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
-    run.__signature__ = inspect.Signature([*own, *_FLAGS])  # type: ignore[attr-defined]
-    run.__annotations__ = {p.name: p.annotation for p in (*own, *_FLAGS)}
+    run.__signature__ = inspect.Signature([*own.values(), *flags])  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in (*own.values(), *flags)}
     return run

@@ -47,7 +47,7 @@ def file_chunks(path: Path, header: Header, encoding: str | None) -> Iterator[Ch
         head = list(islice(file, TITLE_LINES))
         start = "".join(head).lstrip()
         if not start:
-            raise InputError(f"{path}: the file is empty")
+            return
         if "\0" in start:
             cause = "not plain text, as it holds NUL characters"
             raise InputError(f"{path}: {cause}. If it is UTF-16, add --encoding utf-16-le")
@@ -107,6 +107,7 @@ def _json_array(lines: Iterable[str], header: Header) -> Iterator[tuple[int, obj
 def _records(records: Iterator[tuple[int, object]], header: Header) -> Iterator[Chunk]:
     """Every wanted column of JSON objects, since a key may first turn up on the last line."""
     keys: tuple[str, ...] | None = None
+    header.keyed = True
     while True:
         numbers: list[int] = []
         columns: dict[str, list[object]] = {column: [] for column in header.wanted}

@@ -23,6 +23,7 @@ class Header:
         self.wanted = {column: key(column) for column in wanted}
         self.seen: dict[str, None] = {}
         self.separator = ""
+        self.keyed = False  # whether each row names its own columns, as JSON records do
         self.warnings: list[str] = []
 
     def find(self, columns: Iterable[object]) -> dict[str, int]:

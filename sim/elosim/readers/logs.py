@@ -1,6 +1,7 @@
 """Files and DataFrames of logs, read into one trajectory table."""
 
 import os
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
@@ -10,16 +11,17 @@ import pandas as pd
 
 from elosim.arrays import Bools, Floats, Ints
 from elosim.budgets import format_budget, parse_budget
-from elosim.errors import InputError
+from elosim.errors import InputError, unknown
 from elosim.readers import options, sources, symptoms
+from elosim.readers.cells import name
 from elosim.readers.native.gather import read_native, tool_of
-from elosim.readers.options import NAMED, UNITS, ReadOptions
+from elosim.readers.options import NAMED, UNITS, PilotOptions, ReadOptions, check_keywords
 from elosim.readers.roles import read_roles
 from elosim.readers.sources import Source
 from elosim.readers.tables import Names, Table, TableSource, joined
-from elosim.trajectories.table import Trajectories, from_codes
+from elosim.trajectories.table import Trajectories, from_codes, no_sessions
 
-__all__ = ["Logs", "ReadOptions", "Source", "read_logs"]
+__all__ = ["Logs", "PilotOptions", "ReadOptions", "Source", "check_keywords", "read_logs"]
 
 MOST_NOTES = 8
 _UNNAMED = {"system": "agent", "task": "task"}
@@ -33,34 +35,54 @@ class Logs:
     groups: tuple[str, ...] | None  # [session] its label in the column that was asked for
 
 
-def read_logs(source: Source, *, groups: str | None = None, **reading: Unpack[ReadOptions]) -> Logs:
-    """Everything in `source`, as one table. docs/input.md describes the formats and options."""
+def read_logs(
+    source: Source,
+    *,
+    groups: str | None = None,
+    cost: str | None = None,
+    empty: bool = False,
+    **reading: Unpack[ReadOptions],
+) -> Logs:
+    """Everything in `source`, as one table. docs/input.md describes the formats and options.
+
+    `groups` names a column that labels sessions. `cost` makes dollars the budget: a table's
+    column of that name, or what an agent's own log records. `empty` allows a log that has only
+    begun, with no row or no score yet.
+    """
     options.check(reading)
     given = sources.each(source)
     paths = sources.paths(given)
-    axis = reading.get("axis")
     notes: list[str] = []
     files = [p for p, one in zip(paths, given, strict=True) if not isinstance(one, pd.DataFrame)]
     native = any(os.path.isdir(file) or tool_of(file) for file in files)  # noqa: PTH112
+    if cost is not None:
+        reading["axis"] = "cost"
+        if not native:
+            reading["columns"] = {**(reading.get("columns") or {}), "budget": cost}
+    axis = reading.get("axis")
     if native:
         if groups:
             raise InputError("--groups names a column, so it needs logs that are tables")
         axis = axis or "tokens"
         parts = _Parts(read_native(paths, axis, reading, notes))
     else:
-        parts = _Parts(_tables(given, paths, groups, reading))
+        parts = _Parts(_tables(given, paths, groups, reading, empty))
         notes += [warning for part in parts.tables for warning in part.warnings]
     notes = list(dict.fromkeys(notes))
     warnings = notes[:MOST_NOTES]
     if len(notes) > MOST_NOTES:
         warnings.append(f"{len(notes) - MOST_NOTES:,} more warnings about files are not shown.")
 
+    unit = UNITS[axis] if axis else (reading.get("columns") or {}).get("budget", "budget")
+    if not any(parts.lengths):
+        return Logs(no_sessions(), warnings, unit, () if groups else None)
+    parts, lower = _chosen(_Parts([part for part in parts.tables if len(part)]), reading)
     scores = parts.numbers("score")
     table = from_codes(
         [parts.names(role).sorted() for role in NAMED],
         parts.numbers("budget") if parts.has("budget") else np.zeros(len(scores)),
         scores,
-        lower_is_better=reading.get("lower_is_better") or False,
+        lower_is_better=lower,
     )
     parts.refuse(
         table.scores == np.inf,
@@ -78,12 +100,15 @@ def read_logs(source: Source, *, groups: str | None = None, **reading: Unpack[Re
     elif not native:
         warnings += symptoms.of_ends(table)
     warnings += symptoms.of_direction(table) + symptoms.of_zeros(table) + symptoms.of_names(table)
-    unit = UNITS[axis] if axis else (reading.get("columns") or {}).get("budget", "budget")
     return Logs(table, warnings, unit, _groups(table, parts, groups) if groups else None)
 
 
 def _tables(
-    given: list[TableSource], paths: list[Path], groups: str | None, reading: ReadOptions
+    given: list[TableSource],
+    paths: list[Path],
+    groups: str | None,
+    reading: ReadOptions,
+    empty: bool,
 ) -> list[Table]:
     if reading.get("submissions"):
         raise InputError("--submissions is for Harbor trials, and these logs are tables")
@@ -96,6 +121,7 @@ def _tables(
             sources.named(from_name, paths[i], short_names[i]),
             groups,
             reading,
+            empty=empty,
         )
         for i, one in enumerate(given)
     ]
@@ -135,6 +161,31 @@ class _Parts:
                 self.tables, np.split(bad, np.cumsum(self.lengths)), strict=False
             ):
                 table.refuse(own, lambda _: cause)
+
+
+def _chosen(parts: _Parts, reading: ReadOptions) -> tuple[_Parts, bool | list[str]]:
+    """Only the systems and tasks that were asked for, and where among them lower is better."""
+
+    def among(role: str, asked: object) -> list[str]:
+        wanted, there = [name(one) for one in options.each(asked)], parts.names(role).labels
+        if strangers := [one for one in wanted if one not in there]:
+            raise unknown(role, strangers[0], there)
+        return wanted
+
+    lower = reading.get("lower_is_better")
+    tasks = among("task", lower) if isinstance(lower, Collection) else None
+    kept = np.ones(sum(parts.lengths), dtype=bool)
+    for role in ("system", "task"):
+        if wanted := among(role, reading.get(role)):
+            kept &= parts.names(role).among(wanted.__contains__)
+    if not kept.any():
+        raise InputError("none of the chosen systems has a session on the chosen tasks")
+    if not kept.all():
+        pieces = zip(parts.tables, np.split(kept, np.cumsum(parts.lengths)), strict=False)
+        parts = _Parts([table.take(own) for table, own in pieces if own.any()])
+    if tasks is None:
+        return parts, bool(lower)
+    return parts, [task for task in parts.names("task").sorted()[1] if task in tasks]
 
 
 def _cumulative(

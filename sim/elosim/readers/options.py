@@ -1,6 +1,7 @@
 """The options that say how logs are to be read."""
 
-from collections.abc import Collection, Mapping
+import inspect
+from collections.abc import Callable, Collection, Iterable, Mapping
 from os import PathLike
 from typing import TypedDict
 
@@ -19,9 +20,10 @@ UNITS = {
 }
 
 
-class ReadOptions(TypedDict, total=False):
-    """docs/input.md describes each. None is the same as leaving one out."""
+class PilotOptions(TypedDict, total=False):
+    """The reading options but `system`, for a command that has a `system` of its own."""
 
+    task: str | Collection[str] | None
     columns: Mapping[str, str] | None
     from_name: str | None
     axis: str | None
@@ -35,10 +37,23 @@ class ReadOptions(TypedDict, total=False):
     encoding: str | None
 
 
-def check(reading: ReadOptions) -> None:
+class ReadOptions(PilotOptions, total=False):
+    """docs/input.md describes each. None is the same as leaving one out."""
+
+    system: str | Collection[str] | None
+
+
+def check_keywords(reading: Iterable[str], command: Callable[..., object] | None = None) -> None:
+    """A mistyped keyword of `command` ends up among its reading options, so both are suggested."""
+    own = inspect.signature(command).parameters.values() if command else ()
+    choices = [*ReadOptions.__annotations__, *(p.name for p in own if p.kind is p.KEYWORD_ONLY)]
     for option in reading:
         if option not in ReadOptions.__annotations__:
-            raise unknown("option", option, ReadOptions.__annotations__)
+            raise unknown("option", option, set(choices))
+
+
+def check(reading: ReadOptions) -> None:
+    check_keywords(reading)
     columns = reading.get("columns") or {}
     if not isinstance(columns, Mapping):
         raise InputError("columns maps roles to column names, as in {'score': 'value'}")
@@ -67,7 +82,13 @@ def check(reading: ReadOptions) -> None:
 
 def several(values: str | Collection[str] | None) -> list[str]:
     """From a list, or from text such as "crash,timeout"."""
+    return [part.strip() for item in each(values) for part in str(item).split(",") if part.strip()]
+
+
+def each(values: object) -> list[object]:
+    """A repeatable option's values, whether none, one or a list was given."""
     if values is None:
         return []
-    items = values if isinstance(values, Collection) and not isinstance(values, str) else [values]
-    return [part.strip() for item in items for part in str(item).split(",") if part.strip()]
+    return (
+        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    )

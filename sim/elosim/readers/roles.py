@@ -76,6 +76,7 @@ def read_roles(
         encoding=reading.get("encoding"),
         label=label,
         empty=empty,
+        later=[column["score"]],
         hint=lambda name: _hint(role_of[name], given),
         prepare=blank_failures,
     )

@@ -75,7 +75,7 @@ class Table:
     def take(self, rows: Bools | Ints) -> "Table":
         names = {c: Names(own.codes[rows], own.labels) for c, own in self.names.items()}
         numbers = {column: values[rows] for column, values in self.numbers.items()}
-        return Table(self.source, self.rows[rows], names, numbers, self.warnings)
+        return Table(self.source, np.asarray(self.rows)[rows], names, numbers, self.warnings)
 
 
 def read_table(
@@ -89,6 +89,7 @@ def read_table(
     time_format: str | None = None,
     encoding: str | None = None,
     empty: bool = False,
+    later: Collection[str] = (),
     label: str = "the DataFrame",
     hint: Callable[[str], str] = lambda column: "",
     prepare: Callable[[dict[str, cells.Cells]], None] = lambda chunk: None,
@@ -138,8 +139,13 @@ def read_table(
             parts[column].append(part)
         rows.append(numbered)
 
+    if not (header.seen or rows or empty):
+        raise InputError(f"{header.source}: the file is empty")
     there = set(map(key, header.seen))
     for column in required:
+        # JSON records have no header, so a key is missing until its first value is logged.
+        if empty and (not header.seen or (header.keyed and column in later)):
+            there.add(header.wanted[column])
         if header.wanted[column] not in there:
             raise InputError(f"{_missing(column, header)}{hint(column)}")
     if not rows:

@@ -28,6 +28,12 @@ class Trajectories:
     scores: Floats  # [row] higher is better; -inf is spending without a result
 
 
+def no_sessions() -> Trajectories:
+    """The table of a run that has not logged anything yet."""
+    index, values = np.empty(0, dtype=np.int64), np.empty(0)
+    return Trajectories((), (), values, (), index, index, values, index, values, values)
+
+
 def from_frame(
     frame: pd.DataFrame, *, lower_is_better: bool | Collection[str] = False
 ) -> Trajectories:
