@@ -140,7 +140,7 @@ def _result(summary: Summary, computed: int, source: object, origin: Origin) -> 
     study, arms = summary.study, described(summary.study.arms)
     main = next((m for m in study.shown if summary.cells[m.name].used.any()), FAILED)
     runs, seed = len(study.conditions) * study.header.replicates, study.header.seed
-    warnings, replays = [], []
+    warnings, replays = study.kind.notes([c.setup for c in study.conditions]), []
     for arm, failures in sorted(summary.failures.items()):
         name = replay_name(study, failures.condition, arm, failures.replicate)
         replays.append(

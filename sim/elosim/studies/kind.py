@@ -4,12 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from elosim.settings import Settings, validated
 from elosim.studies.measures import Measure
+
+if TYPE_CHECKING:
+    from elosim.studies.summary import Cells
 
 Row = dict[str, Any]  # numbers, lists of numbers or text; NaN or an absent key is "does not apply"
 Setup = Mapping[str, Any]  # section key: the value that the section built
@@ -57,6 +60,22 @@ class Kind(ABC):
     shown: Sequence[str] = ()  # the measures to report unless the file says; () is all
     # If rows have "zip": [estimate, low, high], each less the truth, this titles the zip plot.
     zipped: str | None = None
+
+    def completed(self, spec: dict[str, Any]) -> dict[str, Any]:
+        """The study file's keys, with any defaults that depend on each other filled in."""
+        return spec
+
+    def notes(self, conditions: Sequence[Setup]) -> list[str]:
+        """Warnings that are known before the run."""
+        return []
+
+    def cells(self, measure: Measure, conditions: Sequence[Setup], empty: "Cells") -> "Cells":
+        """What holds a measure's results. A kind whose conditions share data has its own."""
+        return empty
+
+    def draw(self, condition: Any, replicate: int, rng: np.random.Generator) -> Any:
+        """`generate`, for a kind whose replicates take turns over fixed data."""
+        return self.generate(condition, rng)
 
     def allows(self, arm: Setup) -> bool:
         """Whether this crossing of the arm sections makes sense. The others are left out."""

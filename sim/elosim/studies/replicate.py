@@ -50,7 +50,7 @@ class Job:
         return outcomes
 
     def data(self) -> Any:
-        return kind_named(self.kind).generate(self._condition(), self._generator(0))
+        return kind_named(self.kind).draw(self._condition(), self.replicate, self._generator(0))
 
     def row(self, arm: Choice, data: Any) -> Row:
         return kind_named(self.kind).analyse(self._condition(), arm.setup, data, self._generator(1))

@@ -110,6 +110,7 @@ def _study(spec: dict[str, Any], folder: Path) -> Study:
     if strangers := [key for key in spec if key not in keys]:
         raise unknown("key", strangers[0], keys)
 
+    spec = kind.completed(spec | {"seed": header.seed})
     taken = {"measure", "estimate", "mcse", "replicate", "replicates", "error"}
     conditions = [_section(s, spec, folder, taken, one_factor=False) for s in kind.conditions]
     arms = [_section(s, spec, folder, taken, one_factor=True) for s in kind.arms]

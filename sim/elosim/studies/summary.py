@@ -34,6 +34,10 @@ class Cells:
         errors = np.sqrt(np.einsum("caa->ca", self.covariance))
         return np.where(np.isnan(self.values), np.nan, errors)
 
+    def add_errors(self, condition: int, shares: Floats, columns: list[dict[str, Floats]]) -> None:
+        """From each replicate's share [arm, replicate] of the error, and each arm's results."""
+        self.covariance[condition] = np.einsum("ar,br->ab", shares, shares)
+
     def weights(self, chosen: Bools) -> Floats:
         """[condition, arm] For the mean of the chosen cells that have a value."""
         known = chosen & ~np.isnan(self.values)
@@ -76,6 +80,8 @@ class Summary:
             name: Cells(np.empty(shape), np.empty((*shape, shape[1])), np.empty(shape, np.int64))
             for name in study.measures
         }
+        setups = [condition.setup for condition in study.conditions]
+        cells = {n: study.kind.cells(study.measures[n], setups, own) for n, own in cells.items()}
         summary = cls(study, cells)
         for condition in range(shape[0]):
             columns = summary._read(condition, outcomes(condition))
@@ -84,7 +90,7 @@ class Summary:
                     *(measure.of(c, replicates) for c in columns), strict=True
                 )
                 cells[name].values[condition], cells[name].used[condition] = values, used
-                cells[name].covariance[condition] = np.einsum("ar,br->ab", shares, shares)
+                cells[name].add_errors(condition, np.array(shares), columns)
         return summary
 
     def table(self, *, timings: bool = False) -> pd.DataFrame:
