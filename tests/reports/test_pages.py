@@ -10,9 +10,19 @@ import pytest
 
 from browser import assert_sound, opened
 from elosim.errors import InputError
-from elosim.reports.document import Code, Document, Heading, Paragraph, Picture, Points, Table
+from elosim.reports.document import (
+    Code,
+    Document,
+    Heading,
+    PageOnly,
+    Paragraph,
+    Picture,
+    Points,
+    Table,
+)
 from elosim.reports.figures import panels, styled
 from elosim.reports.pages import notebook_html, write_report
+from elosim.reports.terminal import plain_text
 
 MARKUP = '<b onclick="x">bold</b> & <img src=logo.png> </title></td><script>1</script> {{ 7 * 7 }}'
 
@@ -51,7 +61,7 @@ def test_a_report_has_pages_figures_tables_and_its_origin(tmp_path):
     write_report(document(), out, "elosim check --seed 7", 7)
     files = contents(out)
     assert sorted(files) == [
-        *("figures", "figures/plain.png", "figures/plain.svg"),
+        *(".elosim-files.json", "figures", "figures/plain.png", "figures/plain.svg"),
         *("numbers.csv", "report.html", "report.md"),
     ]
     assert base64.b64encode(files["figures/plain.png"]) in files["report.html"]
@@ -149,3 +159,14 @@ def test_other_files_in_the_folder_are_kept(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     write_report(Document("t", []), tmp_path, "", None)
     assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_long_tables_go_to_the_page_alone(tmp_path):
+    detail = PageOnly([Table(["cell"], [["by cell"]]), Picture("extra", line, "")])
+    report = Document("t", [Paragraph("answer"), detail], [Picture("main", line, "")])
+    write_report(report, tmp_path, "", None)
+    assert "by cell" in (tmp_path / "report.html").read_text()
+    text = (tmp_path / "report.md").read_text()
+    assert "cell" not in text
+    assert re.findall(r"\]\((.*)\)", text) == ["figures/main.png"]
+    assert plain_text(report) == "answer"

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 
 from elosim.arrays import Floats
+from elosim.compiled import compiled_exactly
 
 
-@njit(cache=True)
+@compiled_exactly
 def circles(points: Floats) -> Floats:
     """The sum of the radii of circles in the unit square, given their centres.
 

@@ -18,6 +18,7 @@ from elosim.commands.result import Origin, Result
 from elosim.decisions.advice import Advice, Spending
 from elosim.decisions.scores import best_scores
 from elosim.errors import InputError, unknown
+from elosim.keywords import suggests_keywords
 from elosim.rating.curve import Curve
 from elosim.rating.options import Method, Mode, Pipeline
 from elosim.rating.pipeline import rate_curves
@@ -113,6 +114,7 @@ class Analysis(Result):
         return analysis_document(self._systems, self._pipeline, unit, self.warnings, tables)
 
 
+@suggests_keywords
 def analyze(
     source: Source,
     *,

@@ -9,6 +9,7 @@ import pandas as pd
 
 from elosim.arrays import Seed, generator
 from elosim.commands.result import Origin, Result
+from elosim.keywords import suggests_keywords
 from elosim.progress import progress_bar
 from elosim.reports.document import Document
 from elosim.theorems.suite import Findings, chosen, examine
@@ -31,6 +32,7 @@ class Checks(Result):
         return theory_document(self._findings)
 
 
+@suggests_keywords
 def check(
     theorems: str | Iterable[str] = (),
     *,

@@ -17,6 +17,7 @@ from elosim.arrays import Seed, generator
 from elosim.budgets import Budget, format_budget, parse_budget
 from elosim.commands.result import Origin, Result
 from elosim.errors import InputError
+from elosim.keywords import suggests_keywords
 from elosim.planning import payoff, pilot, trials
 from elosim.planning.designs import Frame, first_needed
 from elosim.planning.fit import fit
@@ -52,6 +53,7 @@ class Plan(Result):
         return plan_document(self.designs, self.recommended, *parts)
 
 
+@suggests_keywords
 def plan(
     source: Source | None = None,
     *,

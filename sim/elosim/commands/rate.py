@@ -12,6 +12,7 @@ from elosim import limits
 from elosim.arrays import Seed, generator
 from elosim.commands.result import Origin, Result
 from elosim.errors import InputError
+from elosim.keywords import suggests_keywords
 from elosim.leaderboards.board import Board, rate_board
 from elosim.leaderboards.reading import read_games
 from elosim.progress import progress_bar
@@ -48,6 +49,7 @@ class Leaderboard(Result):
         )
 
 
+@suggests_keywords
 def rate(
     games: TableSource,
     *,

@@ -13,9 +13,11 @@ import numpy as np
 import pandas as pd
 
 from elosim.errors import InputError, printable, unknown
-from elosim.reports.document import Document, Picture
+from elosim.keywords import suggests_keywords
+from elosim.reports.document import Document, Picture, unfolded
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 SCHEMA = 1
@@ -72,19 +74,43 @@ class Result(ABC):
         fields = {"schema": SCHEMA, "warnings": self.warnings, **self._fields()}
         return {key: _plain(value) for key, value in fields.items()}
 
-    def plot(self, name: str | None = None) -> "Figure":
-        """The report's first figure, or the one saved under `name`."""
+    @suggests_keywords
+    def plot(self, name: str | None = None, *, ax: "Axes | None" = None) -> "Figure":
+        """Draw one of the report's figures.
+
+        Parameters
+        ----------
+        name : str, optional
+            The name that the figure has in the report's folder. By default, the first figure.
+        ax : matplotlib.axes.Axes, optional
+            Axes of your own to draw on. A figure of several panels refuses them.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A new figure, which `show()` opens in a window, or the one that holds `ax`.
+
+        Examples
+        --------
+        >>> import elosim
+        >>> from matplotlib.figure import Figure
+        >>> left, right = Figure().subplots(1, 2)
+        >>> figure = elosim.simulate("iid", sessions=3).plot(ax=left)
+        >>> len(left.lines), len(right.lines)
+        (3, 0)
+        """
+        from elosim.reports.figures import drawn_on
         from elosim.reports.text import file_stem
 
         document = self._document()
-        blocks = (*document.summary, *document.body)
+        blocks = unfolded([*document.summary, *document.body])
         pictures = {file_stem(b.name): b for b in blocks if isinstance(b, Picture)}
         if not pictures:
             raise InputError("this result has no figure")
         chosen = next(iter(pictures)) if name is None else file_stem(name)
         if chosen not in pictures:
             raise unknown("figure", chosen, pictures)
-        return pictures[chosen].draw()
+        return pictures[chosen].draw() if ax is None else drawn_on(ax, pictures[chosen].draw)
 
     def save(self, out: str | Path) -> Path:
         """Write report.html, report.md, figures and tables into `out`; return the page's path."""

@@ -12,9 +12,10 @@ from typing import Any, Literal, overload
 import pandas as pd
 
 from elosim.commands.result import Origin, Result
+from elosim.keywords import suggests_keywords
 from elosim.reports.document import Code, Document, Paragraph, Points
+from elosim.reports.folder import require_replaceable, write_table
 from elosim.reports.study import findings, size, study_document
-from elosim.reports.text import replace_csv
 from elosim.studies import store
 from elosim.studies.comparisons import described, effects, factors, ranking
 from elosim.studies.export import replicate_frames
@@ -97,6 +98,7 @@ def run(
 def run(study: str | Path | Mapping[str, Any], *, replay: str, **options: Any) -> Replay: ...
 
 
+@suggests_keywords
 def run(  # type: ignore[misc]
     study: str | Path | Mapping[str, Any],
     *,
@@ -126,12 +128,13 @@ def run(  # type: ignore[misc]
         return _replayed(plan, replay, origin)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
+        require_replaceable(folder, ["report.md", "report.html", "summary.csv", "replicates.csv"])
         stored = stack.enter_context(store.opened(folder, plan))
         computed = complete(plan, stored, workers, progress=progress)
         summary = Summary.of(plan, stored.outcomes)
         result = _result(summary, computed, study, origin)
         if out is not None:
-            replace_csv(replicate_frames(summary, stored), folder / "replicates.csv")
+            write_table(replicate_frames(summary, stored), folder, "replicates.csv")
             result.save(folder)
     return result
 

@@ -17,6 +17,7 @@ from elosim.arrays import Seed, generator
 from elosim.budgets import Budget
 from elosim.commands.result import Origin, Result
 from elosim.errors import InputError
+from elosim.keywords import suggests_keywords
 from elosim.reports.document import Document
 from elosim.reports.simulation import simulation_document
 from elosim.reports.text import replace_csv
@@ -66,6 +67,7 @@ class Simulation(Result):
         return simulation_document(self.table, self._recipe.content())
 
 
+@suggests_keywords
 def simulate(
     agent: object,
     *,

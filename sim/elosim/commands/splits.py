@@ -14,6 +14,7 @@ from elosim.budgets import Budget, parse_budgets
 from elosim.commands.result import Origin, Result
 from elosim.decisions.tournament import SplitRatings, split_tournament
 from elosim.errors import InputError
+from elosim.keywords import suggests_keywords
 from elosim.rating.curve import ANCHOR_ELO
 from elosim.rating.resampling import percentiles, unless_flat
 from elosim.readers.logs import ReadOptions, Source, read_logs
@@ -37,6 +38,7 @@ class Splits(Result):
         return splits_document(self.splits, self.warnings, dealt=self._dealt)
 
 
+@suggests_keywords
 def splits(
     source: Source,
     *,

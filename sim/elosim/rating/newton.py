@@ -1,12 +1,9 @@
 """The compiled inner loop of the Bradley-Terry fit. Strengths here are natural log odds."""
 
 import numpy as np
-from numba import njit
 
 from elosim.arrays import Floats
-
-# Reordering sums lets the loops use vector instructions; NaN and inf keep their meaning.
-compiled = njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+from elosim.compiled import compiled
 
 
 @compiled

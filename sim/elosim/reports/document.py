@@ -54,7 +54,23 @@ class Code:
     text: str
 
 
-Block = Heading | Paragraph | Points | Table | Picture | Code
+@dataclass(frozen=True)
+class PageOnly:
+    """Blocks for the HTML page alone, such as long tables. Markdown and the terminal omit them."""
+
+    blocks: Sequence["Block"]
+
+
+Block = Heading | Paragraph | Points | Table | Picture | Code | PageOnly
+
+
+def unfolded(blocks: Sequence[Block]) -> list[Block]:
+    """The blocks as the HTML page shows them."""
+    return [
+        inner
+        for block in blocks
+        for inner in (unfolded(block.blocks) if isinstance(block, PageOnly) else [block])
+    ]
 
 
 @dataclass(frozen=True)

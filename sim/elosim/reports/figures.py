@@ -3,8 +3,9 @@
 import io
 import warnings
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import wraps
-from typing import Any, Literal, ParamSpec
+from typing import Any, Literal, ParamSpec, cast
 
 import matplotlib as mpl
 import numpy as np
@@ -14,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from elosim.budgets import format_budget
-from elosim.errors import printable
+from elosim.errors import InputError, printable
 
 # Okabe and Ito's palette, without its yellow, which is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -36,11 +37,48 @@ _STYLE: dict[Any, Any] = {
 
 P = ParamSpec("P")
 
+_lent: ContextVar[Axes | None] = ContextVar("lent", default=None)
+
 
 class _Figure(Figure):
     def _repr_png_(self) -> bytes:
         """Shows in a notebook without pyplot."""
         return render(self, "png")
+
+    def show(self, warn: bool = True) -> None:
+        """Open a window. Only now does pyplot learn of the figure, so `plot` leaves it alone."""
+        from matplotlib import pyplot
+
+        if self.canvas.manager is None or not pyplot.fignum_exists(self.canvas.manager.num):
+            pyplot.figure(FigureClass=cast(Any, lambda **_: self))
+        pyplot.show()
+
+
+class _Panel:
+    """Stands for the figure when a caller lends one panel, so that nothing is drawn outside it."""
+
+    def __init__(self, axes: Axes) -> None:
+        self.axes = [axes]
+        self.supxlabel, self.supylabel = axes.set_xlabel, axes.set_ylabel
+        self.suptitle = axes.set_title
+
+    def legend(self, *args: Any, **options: Any) -> object:
+        return self.axes[0].legend(*args, **options | {"loc": "best", "ncols": 1})
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.axes[0].figure, name)
+
+
+def drawn_on(axes: Axes, draw: Callable[[], Figure]) -> Figure:
+    """Draw a figure of one panel on the caller's own axes, and return the caller's figure."""
+    if not isinstance(axes, Axes):
+        raise InputError(f"ax must be one matplotlib Axes, not {type(axes).__name__}")
+    token = _lent.set(axes)
+    try:
+        draw()
+    finally:
+        _lent.reset(token)
+    return cast(Figure, axes.figure.figure)
 
 
 def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
@@ -58,6 +96,10 @@ def panels(
     count: int = 1, columns: int = 3, size: tuple[float, float] = (3.4, 2.8), **shared: Any
 ) -> tuple[Figure, list[Axes]]:
     """A figure of `count` panels, each `size` inches. Call it from a `styled` function."""
+    if (lent := _lent.get()) is not None:
+        if count > 1:
+            raise InputError(f"this figure has {count} panels, so it cannot be drawn on one ax")
+        return cast(Figure, _Panel(lent)), [lent]
     columns = min(columns, count)
     rows = -(-count // columns)
     figure = _Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
@@ -79,7 +121,8 @@ def budget_axis(axes: Axes, title: str = "Budget", which: Literal["x", "y"] = "x
     axis.set_major_locator(LogLocator(subs=within, numticks=9))
     axis.set_major_formatter(FuncFormatter(lambda value, _: format_budget(value)))
     axis.set_minor_formatter(NullFormatter())
-    axis.set_label_text(title)
+    if title:
+        axis.set_label_text(title)
 
 
 def label(name: str, most: int = 36) -> str:

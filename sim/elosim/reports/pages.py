@@ -2,71 +2,50 @@
 
 import base64
 import html
-import os
 import platform
 import re
-import tempfile
 from collections.abc import Collection, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from elosim.errors import InputError, printable
+from elosim.errors import printable
 from elosim.reports.document import (
     Block,
     Code,
     Document,
     Heading,
+    PageOnly,
     Paragraph,
     Picture,
     Points,
     Table,
+    unfolded,
 )
 from elosim.reports.figures import render
+from elosim.reports.folder import PROVENANCE, drafted
 from elosim.reports.text import file_stem, markdown, write_csv
-
-PROVENANCE = "How this was made"
 
 
 def write_report(document: Document, out: Path, command: str, seed: int | None) -> None:
     """Write report.html, report.md, figures and tables. A failure leaves `out` as it was."""
     blocks = [*document.summary, *document.body, *_provenance(command, seed)]
-    try:
-        nearest = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
-        with tempfile.TemporaryDirectory(prefix=".elosim-", dir=nearest) as scratch:
-            draft = Path(scratch)
-            _write_files(document, blocks, draft)
-            # The pages go last, so that they never point at a figure that is not there yet.
-            files = sorted(draft.rglob("*.*"), key=lambda file: (file.stem == "report", file))
-            targets = [out / file.relative_to(draft) for file in files]
-            earlier = out / "report.md"
-            ours = earlier.is_file() and PROVENANCE.encode() in earlier.read_bytes()
-            for target in targets:
-                if not ours and target.parent == out and target.is_file():
-                    raise InputError(
-                        f"{target} is not part of an earlier report, and would be overwritten. "
-                        "Choose another folder"
-                    )
-                if target.is_dir() or target.parent.is_file():
-                    blocker = target if target.is_dir() else target.parent
-                    raise InputError(f"{out}: cannot write the report: {blocker} is in the way")
-            for file, target in zip(files, targets, strict=True):
-                target.parent.mkdir(parents=True, exist_ok=True)
-                os.replace(file, target)  # noqa: PTH105
-    except OSError as error:
-        raise InputError(f"{out}: cannot write the report: {error.strerror}") from error
+    with drafted(out) as draft:
+        _write_files(document, blocks, draft)
 
 
 def notebook_html(document: Document) -> str:
     """The summary and the first figure, as a fragment for a notebook cell."""
-    first = [block for block in document.body if isinstance(block, Picture)][:1]
-    blocks = [*document.summary, *first]
+    blocks = unfolded(document.summary)
+    if not any(isinstance(block, Picture) for block in blocks):
+        blocks += [block for block in unfolded(document.body) if isinstance(block, Picture)][:1]
     images = {i: render(b.draw(), "png") for i, b in enumerate(blocks) if isinstance(b, Picture)}
     return _html(document.title, blocks, images, whole=False)
 
 
-def _write_files(document: Document, blocks: Sequence[Block], folder: Path) -> None:
+def _write_files(document: Document, nested: Sequence[Block], folder: Path) -> None:
+    blocks = unfolded(nested)
     (folder / "figures").mkdir()
     images: dict[int, bytes] = {}
     stems: dict[int, str] = {}
@@ -82,7 +61,9 @@ def _write_files(document: Document, blocks: Sequence[Block], folder: Path) -> N
         taken = [file.stem for file in folder.glob("*.csv")]
         write_csv(frame, folder / f"{_unused(name, taken)}.csv")
     parts = [f"# {markdown(document.title)}"]
-    parts += [_markdown(block, stems.get(i, "")) for i, block in enumerate(blocks)]
+    parts += [
+        _markdown(block, stems.get(len(unfolded(nested[:i])), "")) for i, block in enumerate(nested)
+    ]
     (folder / "report.md").write_text("\n\n".join(filter(None, parts)) + "\n", encoding="utf-8")
     page = _html(document.title, blocks, images, whole=True)
     (folder / "report.html").write_text(page, encoding="utf-8")
@@ -122,6 +103,8 @@ def _html(title: str, blocks: Sequence[Block], images: Mapping[int, bytes], *, w
 
 def _markdown(block: Block, stem: str) -> str:
     match block:
+        case PageOnly():
+            return ""
         case Heading(text, level):
             return f"{'#' * level} {markdown(text)}"
         case Paragraph(text):
