@@ -1,46 +1,54 @@
 """Policies for spending one total budget, each played against a single session."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from elosim.agents.design import Design
 from elosim.agents.faults import left_running
 from elosim.agents.protocol import Branching
-from elosim.analysis.systems import conclude
 from elosim.arrays import Floats
-from elosim.decisions import policies
-from elosim.rating.options import Pipeline
-from elosim.rating.pipeline import rate_curves
+from elosim.errors import InputError
+from elosim.policies.engine import play
+from elosim.policies.pilot import Pilot
+from elosim.policies.registry import Choice, Options
+from elosim.policies.state import UNITS, Terms
+from elosim.policies.supplies import Copied, Simulated, Supply, recorded
 from elosim.rating.solver import ELO_PER_LOGIT, SAMPLING_SLOPE
-from elosim.settings import Settings
-from elosim.studies.kind import Kind, Row, Section, Setup
+from elosim.studies.kind import Kind, Level, Row, Section, Setup
 from elosim.studies.kinds.agents import AGENTS
 from elosim.studies.measures import Measure, mean, share
 from elosim.studies.scoring import Truth
-from elosim.trajectories.panel import Panel
 
+# Their own settings say how many sessions they start, whatever the design's max_sessions.
+SELF_LIMITED = ("split", "luby", "halving", "stall", "branching")
 RUNS, RIVALS = 10, 40  # in each replicate
 SHARED_BY = 20  # production runs over which the second charge spreads a pilot
 
 
-class Policy(Settings):
-    policy: Literal[
-        "split", "last_peak", "slope_rule", "calibrated", "oracle",
-        "luby", "halving", "stall", "branching",
-    ]  # fmt: skip
-    sessions: int = Field(1, ge=1, le=1000)  # of split
-    units: int = Field(32, ge=1, le=1000)  # of luby
-    rounds: int = Field(4, ge=1, le=10)  # of halving
-    patience: float = Field(0.15, ge=0.01, le=1)  # of stall
-    width: int = Field(3, ge=1, le=30)  # of branching
+def _level(settings: dict[str, Any], folder: Path, studys_own: Collection[str] = ()) -> Level:
+    given = settings.pop("policy", None)
+    if given is None:
+        raise InputError('each table of policies needs a line such as policy = "halving"')
+    if isinstance(given, str) and given in studys_own:
+        choice = replace(Choice.of("calibrated", settings), name=given)
+        content = {"policy": given, **choice.settings}
+    else:
+        choice = Choice.of(given, settings, folder)
+        content = choice.content()
+    return Level(choice, content, choice.code.digest if choice.code else "", Options().model_dump())
+
+
+POLICIES = Section("policies", _level, "policy", None)
 
 
 @dataclass(frozen=True)
 class Data:
-    pilot: Panel
+    pilot: Pilot
     rivals: Floats  # scores of single sessions of the whole budget
 
 
@@ -54,7 +62,7 @@ def _elo(chances: Floats, charges: Floats | None = None) -> tuple[float, Floats]
 
 class Policies(Kind):
     conditions = (AGENTS, Section.of("design", Design))
-    arms = (Section.of("policies", Policy, "policy", None),)
+    arms = (replace(POLICIES, build=partial(_level, studys_own=["oracle"])),)
     measures = (
         Measure("elo", "Elo over one session", _elo, ("chance",), np.inf, 0),
         Measure("charged", "The same, paying for the pilot", _elo, ("chance", "whole"), np.inf, 0),
@@ -74,47 +82,37 @@ class Policies(Kind):
 
     def generate(self, condition: Truth, rng: np.random.Generator) -> Data:
         agent, design = condition.agent, condition.design
-        rivals = policies.equal_split(left_running(agent), design.budget, RIVALS, rng, 1)
-        return Data(design.draw(agent, rng), rivals)
+        rivals = left_running(agent).run(np.full((RIVALS, 1), design.budget), rng)
+        # A policy may set its sessions against the pilot's between the checkpoints too.
+        fine = np.union1d(design.grid, design.grid[-1] * np.arange(1, UNITS) / UNITS)
+        panel = design.model_copy(update={"checkpoints": tuple(fine)}).draw(agent, rng)
+        same_task = recorded(panel.values, fine) if design.tasks == 1 else []
+        pilot = Pilot(panel.at(np.isin(fine, design.grid)), tuple(same_task))
+        return Data(pilot, np.fmax(rivals[:, 0], -np.inf))
 
     def analyse(self, condition: Truth, arm: Setup, data: Data, rng: np.random.Generator) -> Row:
         chosen, design, agent = arm["policies"], condition.design, left_running(condition.agent)
         if design.startup_cost:
             raise ValueError("policies pay for a start through the fault delay(cost=...)")
-        spend, pilot = (design.budget, RUNS, rng), 0.0
-        if chosen.policy == "luby":
-            scores = policies.luby(agent, *spend, chosen.units)
-        elif chosen.policy == "halving":
-            scores = policies.halving(agent, *spend, chosen.rounds)
-        elif chosen.policy == "stall":
-            scores = policies.restart_on_stall(agent, *spend, chosen.patience)
-        elif chosen.policy == "branching":
+        pilot = chosen.pilot * design.tasks * design.depths.sum() / design.budget
+        built_in = None if chosen.code else chosen.name
+        if built_in == "oracle":
+            chosen = Choice("split", {"sessions": int(condition.regret.value.argmin()) + 1})
+        supply: Supply = Simulated(agent, design.budget, rng)
+        if built_in == "branching":
             if not isinstance(agent, Branching):
                 return {}
-            scores = policies.branching(agent, *spend, chosen.width)
-        elif chosen.policy == "split":
-            scores = policies.equal_split(agent, *spend, chosen.sessions)
-        else:
-            pilot = design.tasks * design.depths.sum() / design.budget
-            scores = policies.equal_split(agent, *spend, _advised(chosen, condition, data, rng))
+            supply = Copied(agent, rng)
+        terms = Terms(design.budget, 1, None if built_in in SELF_LIMITED else design.max_sessions)
+        policy, shown = chosen.build(), data.pilot if chosen.pilot else None
+        seeds = rng.integers(2**32, size=RUNS).tolist()
+        scores = np.array([play(policy, supply, terms, shown, seed).best for seed in seeds])
         chance = (scores[:, None] > data.rivals).mean() + (
             scores[:, None] == data.rivals
         ).mean() / 2
         # A pilot's tokens could have bought repeats of any policy, which gain at sampling's rate.
         whole, shared = SAMPLING_SLOPE * np.log10(1 + pilot / np.array([1, SHARED_BY]))
         return {"chance": chance, "whole": whole, "shared": shared}
-
-
-def _advised(chosen: Policy, truth: Truth, data: Data, rng: np.random.Generator) -> int:
-    if chosen.policy == "oracle":
-        return int(truth.regret.value.argmin()) + 1
-    rule: Literal["last_peak", "slope_rule"]
-    rule = "slope_rule" if chosen.policy == "slope_rule" else "last_peak"
-    pipeline = Pipeline("calibrated" if chosen.policy == "calibrated" else "paper", resamples=0)
-    advice = conclude(
-        rate_curves(data.pilot, pipeline, rng)[0], pipeline, truth.spending, rule
-    ).advice
-    return 1 if advice is None else advice.sessions
 
 
 KIND = Policies()

@@ -1,0 +1,1 @@
+"""Ways to spend one budget while learning from it, in simulation, in replay and live."""

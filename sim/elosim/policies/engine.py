@@ -1,0 +1,98 @@
+"""Playing a policy to the end of its budget, on workers that all spend at one rate."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from elosim.errors import InputError
+from elosim.policies.orders import consult
+from elosim.policies.pilot import Pilot
+from elosim.policies.state import SLACK, Order, Policy, Session, State, Terms
+from elosim.policies.supplies import Recorded, Supply
+
+MOST_ORDERS = 10_000
+_NOTHING = np.empty(0)
+
+
+class Stint(NamedTuple):
+    """One order as it was carried out."""
+
+    session: str
+    began: float  # on the clock, which counts what a busy worker spends
+    ended: float
+    until: float  # the session's own budget at the end
+
+
+@dataclass(frozen=True)
+class Run:
+    state: State  # at the end
+    stints: list[Stint]
+
+    @property
+    def best(self) -> float:
+        """The best score of the run, or -inf if it has none."""
+        return max((session.best for session in self.state.sessions), default=-math.inf)
+
+
+def play(
+    policy: Policy,
+    supply: Supply | Sequence[Session],
+    terms: Terms,
+    pilot: Pilot | None = None,
+    seed: int = 0,
+) -> Run:
+    """One run. The policy sees a stint's scores once it is over, and never any beyond it.
+
+    `supply` may be whole sessions, which are dealt in order and limit how many can be started.
+    """
+    if isinstance(supply, Sequence):
+        if len(supply) < (terms.max_sessions or math.inf):
+            terms = replace(terms, max_sessions=len(supply))
+        supply = Recorded(supply)
+    sessions: dict[str, Session] = {}
+    whole: dict[str, Session] = {}  # what each will ever do
+    running: dict[str, Stint] = {}
+    stints: list[Stint] = []
+    clock = 0.0
+    while True:
+        state = State(tuple(sessions.values()), terms, pilot, seed)
+        for order in consult(policy, state):
+            name, fee = str(order.session), terms.startup_cost * order.new
+            if order.new:
+                whole[name], sessions[name] = supply.start(order), _fresh(order)
+            elif terms.resume_cost and terms.resumable:
+                whole[name] = _delayed(whole[name], sessions[name].spent, terms.resume_cost)
+            now = sessions[name]
+            until = order.until if whole[name].reached(order.until) else whole[name].spent
+            running[name] = Stint(name, clock, clock + fee + max(until - now.spent, 0), until)
+            sessions[name] = Session(name, now.spent, now.budgets, now.scores, order.until)
+        if not terms.resumable:
+            sessions |= {name: replace(s, ended=True) for name, s in sessions.items() if s.idle}
+        if not running:
+            return Run(State(tuple(sessions.values()), terms, pilot, seed), stints)
+        clock = min(stint.ended for stint in running.values())
+        for stint in [s for s in running.values() if s.ended <= clock * SLACK]:
+            stints.append(running.pop(stint.session))
+            sessions[stint.session] = _after(sessions[stint.session], whole[stint.session], stint)
+        if len(stints) > MOST_ORDERS:
+            raise InputError(f"the policy gave over {MOST_ORDERS:,} orders in one run")
+
+
+def _fresh(order: Order) -> Session:
+    return Session(str(order.session), 0.0, _NOTHING, _NOTHING)
+
+
+def _after(session: Session, whole: Session, stint: Stint) -> Session:
+    seen = whole.budgets.searchsorted(stint.until * SLACK, side="right")
+    spent, ended = max(stint.until, session.spent), stint.until != session.until
+    # Copies, since a slice would let a policy reach the scores that it has not paid for.
+    budgets, scores = whole.budgets[:seen].copy(), whole.scores[:seen].copy()
+    return Session(session.name, spent, budgets, scores, None, ended)
+
+
+def _delayed(whole: Session, spent: float, cost: float) -> Session:
+    budgets = whole.budgets + cost * (whole.budgets > spent * SLACK)
+    return Session(whole.name, whole.spent + cost, budgets, whole.scores)
