@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from elosim.agents.catalogue import Recipe
+from elosim.agents.catalogue import FAULTS, Recipe
 from elosim.agents.design import Design
-from elosim.agents.faults import FAULTS
 from elosim.agents.sticky import Sticky
 from elosim.agents.truth import Contest, splits_of, true_inflection
 from elosim.errors import InputError

@@ -8,9 +8,28 @@ from typing import Any
 
 import numpy as np
 
+from elosim.agents.climbers import Climber, Collector
 from elosim.agents.curves import Convex, Diminishing, Steady, Waves
-from elosim.agents.faults import FAULTS, Fault, Faulty
+from elosim.agents.fates import Basins, Crashes, Leap, SessionPace
+from elosim.agents.faults import (
+    CachedTokens,
+    Capped,
+    Delay,
+    Failures,
+    Fault,
+    Faulty,
+    NoisyJudge,
+    Pace,
+    PassFail,
+    RandomStops,
+    Rounded,
+    SharedBasin,
+    StallStops,
+    TaskSpread,
+    UnevenCosts,
+)
 from elosim.agents.pool import Pool, logged
+from elosim.agents.population import Population
 from elosim.agents.protocol import Agent
 from elosim.agents.replay import replayed
 from elosim.agents.sampling import Sampling
@@ -29,6 +48,28 @@ AGENTS: dict[str, type[Settings]] = {
     "convex": Convex,
     "waves": Waves,
     "search": Search,
+    "climber": Climber,
+    "collector": Collector,
+    "population": Population,
+}
+FAULTS: dict[str, type[Fault]] = {
+    "basins": Basins,
+    "cached_tokens": CachedTokens,
+    "capped": Capped,
+    "crashes": Crashes,
+    "delay": Delay,
+    "failures": Failures,
+    "leap": Leap,
+    "noisy_judge": NoisyJudge,
+    "pace": Pace,
+    "pass_fail": PassFail,
+    "random_stops": RandomStops,
+    "rounded": Rounded,
+    "session_pace": SessionPace,
+    "shared_basin": SharedBasin,
+    "stall_stops": StallStops,
+    "task_spread": TaskSpread,
+    "uneven_costs": UnevenCosts,
 }
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import Field, field_validator, model_validator
 
 from elosim import limits
-from elosim.agents.faults import on_task
+from elosim.agents.population import drawn
 from elosim.agents.protocol import Agent
 from elosim.arrays import Floats
 from elosim.budgets import parse_budgets
@@ -69,18 +69,20 @@ class Design(Settings):
         """[session] The budget at which each session of a task ends."""
         return np.asarray(np.resize(self.ends, self.sessions) * self.grid[-1])
 
-    def task_agents(self, agent: Agent | Sequence[Agent]) -> list[Agent]:
-        """Several agents are dealt to the tasks in turn."""
+    def task_agents(
+        self, agent: Agent | Sequence[Agent], rng: np.random.Generator | None = None
+    ) -> list[Agent]:
+        """Several agents are dealt to the tasks in turn. A population is drawn with `rng`."""
         if isinstance(agent, Sequence):
             return [agent[task % len(agent)] for task in range(self.tasks)]
-        return [on_task(agent, task, self.tasks) for task in range(self.tasks)]
+        return drawn(agent, self.tasks, rng)
 
     def draw(
         self, agent: Agent | Sequence[Agent], rng: np.random.Generator, name: str = "agent"
     ) -> Panel:
         grid = self.grid
         budgets = np.tile(grid, (self.sessions, 1))
-        scores = np.array([own.run(budgets, rng) for own in self.task_agents(agent)])
+        scores = np.array([own.run(budgets, rng) for own in self.task_agents(agent, rng)])
         scores[:, self.depths[:, None] < REACH * grid] = np.nan
         return Panel.of(np.maximum.accumulate(scores, axis=2), grid, name)
 

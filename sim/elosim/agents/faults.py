@@ -186,23 +186,6 @@ class StallStops(Fault):
         return best_by_step(np.where(ended, np.nan, scores), done)
 
 
-FAULTS: dict[str, type[Fault]] = {
-    "cached_tokens": CachedTokens,
-    "capped": Capped,
-    "delay": Delay,
-    "failures": Failures,
-    "noisy_judge": NoisyJudge,
-    "pace": Pace,
-    "pass_fail": PassFail,
-    "random_stops": RandomStops,
-    "rounded": Rounded,
-    "shared_basin": SharedBasin,
-    "stall_stops": StallStops,
-    "task_spread": TaskSpread,
-    "uneven_costs": UnevenCosts,
-}
-
-
 def on_task(agent: Agent, task: int, tasks: int) -> Agent:
     """The agent as it behaves on one of `tasks` tasks."""
     if not isinstance(agent, Faulty):

@@ -12,8 +12,10 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from elosim.agents.faults import Faulty, Pace, batch_size, left_running
+from elosim.agents.population import is_population
 from elosim.agents.protocol import Agent
 from elosim.arrays import Floats, Ints, Seed, generator
+from elosim.errors import InputError
 
 BRUTE_SESSIONS = 40_000
 FOLDS = 8  # independent parts of a brute-force sample, whose spread gives its error
@@ -44,12 +46,18 @@ class Contest:
         budgets: Floats,
         sessions: Ints | int = 1,
         seed: Seed = 0,
+        sample: int = BRUTE_SESSIONS,
     ) -> "Contest":
-        """For one agent, or pooled over an agent for each task."""
+        """For one agent, or pooled over an agent for each task. Brute force runs `sample` sessions."""
         counts = np.broadcast_to(sessions, budgets.shape)
         rng, tasks = generator(seed), agents if isinstance(agents, Sequence) else [agents]
         shares = Counter(map(left_running, tasks))
-        size = max(BRUTE_SESSIONS // len(shares), 8_000)
+        if any(map(is_population, shares)):
+            raise InputError(
+                "`population` is a distribution over agents, so it has no one truth to measure "
+                "here. Name a single agent"
+            )
+        size = max(sample // len(shares), sample // 5)
         parts = [_one_task(agent, budgets, counts, size, rng) for agent in shares]
         if len(parts) == 1:
             return parts[0]
@@ -87,12 +95,16 @@ class Contest:
 
 
 def splits_of(
-    agents: Agent | Sequence[Agent], budget: float, most: int, startup_cost: float = 0.0
+    agents: Agent | Sequence[Agent],
+    budget: float,
+    most: int,
+    startup_cost: float = 0.0,
+    sample: int = BRUTE_SESSIONS,
 ) -> Contest:
     """The contest among 1 to `most` sessions that share `budget`. Entrant 0 is one session."""
     sessions = np.arange(1, most + 1)
     each = budget / sessions - startup_cost
-    return Contest.of(agents, each[each > 0], sessions[each > 0])
+    return Contest.of(agents, each[each > 0], sessions[each > 0], sample=sample)
 
 
 def true_inflection(

@@ -31,6 +31,7 @@ class Simulation(Result):
     table: pd.DataFrame  # system, task, session, budget, score
     _recipe: Recipe
     _design: design.Design
+    _agents: list[Any]
 
     @cached_property
     def true_curve(self) -> pd.DataFrame:
@@ -50,10 +51,6 @@ class Simulation(Result):
         regret, gain = contest.regret(), contest.gaps().value[:, 0]
         columns = {"gain": gain, "regret": regret.value, "mcse": regret.error}
         return pd.DataFrame({"sessions": np.arange(1, len(gain) + 1), **columns})
-
-    @cached_property
-    def _agents(self) -> list[Any]:
-        return self._design.task_agents(self._recipe.build())
 
     @cached_property
     def _contest(self) -> truth.Contest:
@@ -112,10 +109,11 @@ def simulate(
             "Use fewer --rows"
         )
     budgets = np.append(cost * np.arange(1, rows), plan.budget)
-    agents = plan.task_agents(recipe.build())
-    table = design.submissions(agents, sessions, budgets, name or recipe.name, generator(seed))
+    rng = generator(seed)
+    agents = plan.task_agents(recipe.build(), rng)
+    table = design.submissions(agents, sessions, budgets, name or recipe.name, rng)
     if table.empty:
         raise InputError(f"every session of {recipe.name} ended before its first row")
     if output is not None:
         replace_csv([table], Path(output))
-    return Simulation(_origin=origin, table=table, _recipe=recipe, _design=plan)
+    return Simulation(_origin=origin, table=table, _recipe=recipe, _design=plan, _agents=agents)

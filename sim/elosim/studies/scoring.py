@@ -1,6 +1,6 @@
 """An analysis held against the truth, and the measures that summarise such rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import get_args
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from elosim.agents import truth
 from elosim.agents.design import Design
+from elosim.agents.population import is_population
 from elosim.agents.protocol import Agent
 from elosim.arrays import Floats
 from elosim.decisions.advice import Advice, Spending
@@ -17,22 +18,32 @@ from elosim.studies.estimators import Reading
 from elosim.studies.kind import Row
 from elosim.studies.measures import Measure, jackknifed, lowest_mean, rms, share
 
+DRAWN_SAMPLE = 4_000  # sessions of brute force, where each replicate has a truth of its own
+
 # Designs that differ only in their number of sessions share a truth, which can take seconds.
 _splits = lru_cache(64)(truth.splits_of)
 
 
 @lru_cache(64)
-def _contest(tasks: tuple[Agent, ...], budgets: tuple[float, ...]) -> truth.Contest:
-    return truth.Contest.of(tasks, np.array(budgets))
+def _contest(tasks: tuple[Agent, ...], budgets: tuple[float, ...], sample: int) -> truth.Contest:
+    return truth.Contest.of(tasks, np.array(budgets), sample=sample)
 
 
 @dataclass(frozen=True)
 class Truth:
     """Of one agent at one design. Each part is worked out when it is first needed."""
 
-    agent: Agent
+    agent: Agent | tuple[Agent, ...]  # one for all tasks, or one for each
     design: Design
     paces: tuple[float, ...] = (1.0,)  # of the systems that a joint tournament has
+    sample: int = truth.BRUTE_SESSIONS
+
+    def drawn(self, rng: np.random.Generator) -> "Truth":
+        """The truth of one replicate, which for a population is that of the agents it draws."""
+        if isinstance(self.agent, tuple) or not is_population(self.agent):
+            return self
+        agents = tuple(self.design.task_agents(self.agent, rng))
+        return replace(self, agent=agents, sample=DRAWN_SAMPLE)
 
     @cached_property
     def spending(self) -> Spending:
@@ -45,7 +56,7 @@ class Truth:
     @cached_property
     def joint(self) -> truth.Known:
         budgets = np.outer(self.paces, self.design.grid).ravel()
-        return _contest(self._tasks, tuple(budgets)).curve()
+        return _contest(self._tasks, tuple(budgets), self.sample).curve()
 
     @cached_property
     def inflection(self) -> float:
@@ -73,7 +84,7 @@ class Truth:
 
     @cached_property
     def _contest(self) -> truth.Contest:
-        return _contest(self._tasks, tuple(self.design.grid))
+        return _contest(self._tasks, tuple(self.design.grid), self.sample)
 
     @cached_property
     def _splits(self) -> truth.Contest:
@@ -81,7 +92,7 @@ class Truth:
 
     def _splits_of(self, agents: Agent | tuple[Agent, ...]) -> truth.Contest:
         design = self.design
-        return _splits(agents, design.budget, design.max_sessions, design.startup_cost)
+        return _splits(agents, design.budget, design.max_sessions, design.startup_cost, self.sample)
 
 
 def curve_row(curves: list[Curve], true: Floats, window: int) -> Row:

@@ -48,6 +48,7 @@ class Options(Settings):
 @dataclass(frozen=True)
 class Data:
     panel: Panel
+    truth: scoring.Truth
     rated: dict[Any, tuple[list[Curve], Row, float]] = field(default_factory=dict)
 
 
@@ -84,10 +85,11 @@ class Agents(Kind):
         return scoring.Truth(condition["agents"].build(), design, PACES[: design.systems])
 
     def generate(self, condition: scoring.Truth, rng: np.random.Generator) -> Data:
-        agent, design = condition.agent, condition.design
-        rivals = (Faulty(agent, Pace(factor=pace)) for pace in condition.paces[1:])
+        known, design = condition.drawn(rng), condition.design
+        agent = design.task_agents(known.agent)
+        rivals = ([Faulty(own, Pace(factor=pace)) for own in agent] for pace in known.paces[1:])
         panels = [design.draw(own, rng, f"system{i + 1}") for i, own in enumerate((agent, *rivals))]
-        return Data(Panel.joined(panels))
+        return Data(Panel.joined(panels), known)
 
     def analyse(
         self, condition: scoring.Truth, arm: Setup, data: Data, rng: np.random.Generator
@@ -96,7 +98,7 @@ class Agents(Kind):
         chosen = options.model_dump(exclude={"carry_forward", "stride", "warnings"})
         pipeline = Pipeline(**chosen | {"method": options.method or estimator.method})
         if (options, pipeline) not in data.rated:
-            rated = _rated(condition, data.panel, options, pipeline, copy.deepcopy(rng))
+            rated = _rated(data.truth, data.panel, options, pipeline, copy.deepcopy(rng))
             data.rated[options, pipeline] = rated
         curves, row, seconds = data.rated[options, pipeline]
         start = time.perf_counter()
@@ -104,8 +106,8 @@ class Agents(Kind):
         seconds += time.perf_counter() - start
         return {
             **row,
-            **scoring.inflection_row(reading, condition.inflection, condition.design.grid),
-            **scoring.advice_row(reading.advice, condition),
+            **scoring.inflection_row(reading, data.truth.inflection, condition.design.grid),
+            **scoring.advice_row(reading.advice, data.truth),
             "seconds": seconds,
         }
 

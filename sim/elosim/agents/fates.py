@@ -1,0 +1,52 @@
+"""Faults that deal each session a fate of its own."""
+
+import numpy as np
+from pydantic import Field
+
+from elosim.agents.faults import Fault
+from elosim.agents.protocol import Agent
+from elosim.arrays import Floats
+from elosim.settings import Budget, BudgetOrZero
+
+
+class Basins(Fault):
+    """All of a session's scores are shifted by one normal draw."""
+
+    spread: float = Field(1.0, ge=0)
+
+    def run(self, agent: Agent, budgets: Floats, rng: np.random.Generator) -> Floats:
+        return agent.run(budgets, rng) + self.spread * rng.standard_normal((len(budgets), 1))
+
+
+class SessionPace(Fault):
+    """Some sessions get further on each token than others."""
+
+    spread: float = Field(0.5, ge=0, le=3)  # of the log of a session's pace
+
+    def run(self, agent: Agent, budgets: Floats, rng: np.random.Generator) -> Floats:
+        return agent.run(budgets * rng.lognormal(0, self.spread, (len(budgets), 1)), rng)
+
+
+class Leap(Fault):
+    """A session's score leaps once, at a budget of its own near `at`."""
+
+    at: Budget = 3e7
+    spread: float = Field(0.3, ge=0, le=5)  # of the log of that budget
+    size: float = Field(5.0, ge=0)
+
+    def run(self, agent: Agent, budgets: Floats, rng: np.random.Generator) -> Floats:
+        moments = self.at * rng.lognormal(0, self.spread, (len(budgets), 1))
+        best = np.maximum.accumulate(agent.run(budgets, rng), axis=1)
+        return np.asarray(best + self.size * (budgets >= moments))
+
+
+class Crashes(Fault):
+    """A share of sessions get no further after a random wait, though they go on spending."""
+
+    share: float = Field(0.3, ge=0, le=1)
+    after: BudgetOrZero = 0.0  # the mean wait; with 0 they never score
+
+    def run(self, agent: Agent, budgets: Floats, rng: np.random.Generator) -> Floats:
+        moments = self.after * rng.standard_exponential((len(budgets), 1))
+        moments[rng.random(len(budgets)) >= self.share] = np.inf
+        return agent.run(np.minimum(budgets, moments), rng)

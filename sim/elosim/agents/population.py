@@ -1,0 +1,164 @@
+"""A wide distribution over agents: the simulator's picture of real runs, and the prior.
+
+An agent is a function of a table of uniform numbers, with a row for each of its layers. Tasks of
+one system have correlated tables, and a posterior can be explored by moving the numbers.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+from scipy.special import ndtr
+
+from elosim.agents.climbers import Climber, Collector
+from elosim.agents.curves import Diminishing, Steady
+from elosim.agents.fates import Basins, Crashes, Leap, SessionPace
+from elosim.agents.faults import Capped, Delay, Fault, Faulty, NoisyJudge, Rounded, on_task
+from elosim.agents.protocol import Agent
+from elosim.agents.sticky import Sticky
+from elosim.arrays import Floats
+from elosim.settings import Budget, Settings
+
+SHAPE = (9, 11)  # [layer, number] of an agent's table
+
+
+@dataclass(frozen=True)
+class Dice:
+    """One layer's uniform numbers, each used once."""
+
+    numbers: Iterator[float]
+
+    def chance(self, share: float) -> bool:
+        return next(self.numbers) < share
+
+    def between(self, low: float, high: float) -> float:
+        return low + (high - low) * next(self.numbers)
+
+    def log_between(self, low: float, high: float) -> float:
+        return float(low * (high / low) ** next(self.numbers))
+
+
+def agent_from(table: Floats, budget: float) -> Agent:
+    """The agent for a table of uniform numbers. `budget` is the scale on which things happen."""
+    kind, own, basins, leap, pace, late, crash, ties, top = (
+        Dice(iter(row)) for row in table.tolist()
+    )
+    agent = _core(kind.between(0, 1), own, budget)
+    # Later layers are sized by the agent's own scores, so that they matter for any agent. The
+    # probe is part of the agent's definition, so its seed is fixed.
+    probe = agent.run(np.tile([budget / 30, budget], (9, 1)), np.random.default_rng(0))
+    early, final = np.sort(np.maximum.accumulate(probe, axis=1), axis=0).T
+    unit = max(final[-1] - final[0], 0.1) / 3 if final[0] > -np.inf else 1.0
+
+    faults: list[Fault] = []
+    if basins.chance(0.2):
+        faults.append(Basins(spread=unit * basins.log_between(0.2, 4)))
+    if leap.chance(0.2):
+        at, spread = budget * leap.log_between(0.02, 2), leap.log_between(0.05, 2)
+        faults.append(Leap(at=at, spread=spread, size=unit * leap.log_between(1, 15)))
+    if pace.chance(0.4):
+        faults.append(SessionPace(spread=pace.log_between(0.1, 1.2)))
+    if late.chance(0.12):
+        faults.append(Delay(cost=budget * late.log_between(0.003, 0.3)))
+    if crash.chance(0.15):
+        share, at_once = crash.log_between(0.04, 0.7), crash.chance(0.4)
+        after = 0 if at_once else budget * crash.log_between(0.01, 1)
+        faults.append(Crashes(share=share, after=after))
+    if ties.chance(0.25):
+        faults.append(Rounded(step=unit * ties.log_between(0.15, 3)))
+    if top.chance(0.1) and early[-1] > -np.inf:
+        faults.append(Capped(at=top.between(early[-1], final[-1])))
+    for fault in faults:
+        agent = Faulty(agent, fault)
+    return agent
+
+
+def _core(kind: float, dice: Dice, budget: float) -> Agent:
+    """The way in which the agent makes progress."""
+    if kind < 0.06:  # independent sampling, of few attempts or of very many
+        return Sticky(tau=0, cost=budget / 100 * dice.log_between(1e-3, 3))
+    if kind < 0.12:  # luck at any one slope
+        return Steady(slope=dice.log_between(150, 1200))
+    if kind < 0.32:  # luck whose slope changes twice, more often downwards
+        knee = budget * dice.log_between(0.01, 1.5)
+        points = knee * np.array([1e-4, dice.log_between(0.01, 0.7), 1, 10])
+        slopes = np.array(
+            [dice.log_between(300, 1500), dice.log_between(350, 1500), dice.between(0, 450)]
+        )
+        rises = np.diff(np.log10(points)) * (slopes[::-1] if dice.chance(0.2) else slopes)
+        return Diminishing(curve=tuple(zip(points, np.cumsum([0, *rises]), strict=True)))
+    if kind < 0.47:  # basins, after a warm-up that all sessions share
+        return Sticky(
+            tau=dice.log_between(0.1, 2.5),
+            cost=budget * dice.log_between(1e-4, 1e-2),
+            warmup=budget * dice.log_between(0.003, 5),
+            warmup_gain=dice.log_between(0.2, 3),
+        )
+    if kind < 0.49:  # sampling through a noisy judge
+        cost = budget * dice.log_between(0.005, 0.03)
+        judge = NoisyJudge(noise=dice.log_between(0.3, 5), cost=cost)
+        return Faulty(Steady(slope=dice.log_between(400, 1000)), judge)
+    if kind < 0.75:  # climbers, which may level off
+        height = dice.log_between(2, 40)
+        level = height * dice.log_between(0.05, 1.5)
+        return Climber(
+            span=budget,
+            jumps=dice.log_between(4, 500),
+            power=dice.between(0.2, 1.1),
+            height=height,
+            start=dice.between(0, 1),
+            stuck=float(np.clip(dice.between(-0.5, 1.8), 0, 1)),
+            level=level,
+            spread=level * dice.log_between(0.03, 0.5),
+            optima=1000 if dice.chance(0.65) else 1,
+            polishes=dice.chance(0.5),
+        )
+    hardest = budget * dice.log_between(0.3, 30)  # gains in whole numbers
+    return Collector(
+        goals=round(dice.log_between(3, 60)),
+        easiest=hardest * dice.log_between(1e-4, 0.1),
+        hardest=hardest,
+        chance=min(dice.log_between(0.15, 8), 1),
+        reachable=min(dice.between(0.4, 2), 1),
+        largest=round(dice.log_between(1, 10)),
+    )
+
+
+def tables(tasks: int, rng: np.random.Generator, alike: float | None = None) -> Floats:
+    """[task, layer, number] One system's tables, whose normal scores correlate by `alike`."""
+    alike = 1 - rng.random() ** 2 if alike is None else alike
+    shared, own = rng.standard_normal(SHAPE), rng.standard_normal((tasks, *SHAPE))
+    return np.asarray(ndtr(np.sqrt(alike) * shared + np.sqrt(1 - alike) * own))
+
+
+class Population(Settings):
+    """Each task draws an agent of its own."""
+
+    budget: Budget = 1e8
+    alike: float | None = Field(None, ge=0, le=1)  # how alike the tasks are; None draws it
+
+    def draw(self, tasks: int, rng: np.random.Generator) -> list[Agent]:
+        """An agent for each task of one system."""
+        return [agent_from(table, self.budget) for table in tables(tasks, rng, self.alike)]
+
+    def run(self, budgets: Floats, rng: np.random.Generator) -> Floats:
+        return self.draw(1, rng)[0].run(budgets, rng)
+
+
+def is_population(agent: Agent) -> bool:
+    """Whether it has yet to be drawn, and so has no truth."""
+    return (
+        is_population(agent.agent) if isinstance(agent, Faulty) else isinstance(agent, Population)
+    )
+
+
+def drawn(agent: Agent, tasks: int, rng: np.random.Generator | None) -> list[Agent]:
+    """An agent for each task. Only a population uses `rng`, and without it stays undrawn."""
+    return [on_task(own, task, tasks) for task, own in enumerate(_members(agent, tasks, rng))]
+
+
+def _members(agent: Agent, tasks: int, rng: np.random.Generator | None) -> list[Agent]:
+    if isinstance(agent, Faulty):
+        return [Faulty(inner, agent.fault) for inner in _members(agent.agent, tasks, rng)]
+    return agent.draw(tasks, rng) if rng and isinstance(agent, Population) else [agent] * tasks
