@@ -1,12 +1,10 @@
 """Each table format as chunks of raw cells, so that memory does not grow with the file's text."""
 
-import gzip
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,47 +13,32 @@ from elosim.errors import InputError, missing_extra
 from elosim.readers import delimited
 from elosim.readers.cells import objects
 from elosim.readers.header import Chunk, Header
+from elosim.readers.text import lines_of, unpacked
 
 CHUNK = 20_000
 TITLE_LINES = 100
 
 
-@contextmanager
-def opened(path: Path, encoding: str | None = None) -> Iterator[IO[str]]:
-    """A text file. Trouble in reading it becomes an InputError."""
-    try:
-        opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-        with opener(path, "rt", encoding=encoding or "utf-8-sig", newline="") as file:
-            yield file
-    except UnicodeError:
-        raise InputError(
-            f"{path}: not {encoding or 'UTF-8'} text. Save it as UTF-8, or name its encoding, "
-            "as in --encoding cp1252 or --encoding utf-16"
-        ) from None
-    except (OSError, EOFError) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
-
-
 def file_chunks(path: Path, header: Header, encoding: str | None) -> Iterator[Chunk]:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = unpacked(path).suffix.lower()
     if suffix in (".xlsx", ".xls", ".ods", ".numbers"):
         raise InputError(f"{path}: workbooks are not read. Save the sheet as CSV")
     if suffix in (".parquet", ".pq"):
         yield from _parquet(path, header)
         return
-    with opened(path, encoding) as file:
-        head = list(islice(file, TITLE_LINES))
-        start = "".join(head).lstrip()
-        if not start:
-            return
-        if "\0" in start:
-            cause = "not plain text, as it holds NUL characters"
-            raise InputError(f"{path}: {cause}. If it is UTF-16, add --encoding utf-16-le")
-        if suffix in (".jsonl", ".ndjson", ".json") or start.startswith('{"'):
-            records = _json_array if start.startswith("[") else _json_lines
-            yield from _records(records(chain(head, file), header), header)
-        else:
-            yield from delimited.chunks(head, file, header, CHUNK)
+    file = lines_of(path, encoding)
+    head = list(islice(file, TITLE_LINES))
+    start = "".join(head).lstrip()
+    if not start:
+        return
+    if "\0" in start:
+        cause = "not plain text, as it holds NUL characters"
+        raise InputError(f"{path}: {cause}. If it is UTF-16, add --encoding utf-16-le")
+    if suffix in (".jsonl", ".ndjson", ".json") or start.startswith('{"'):
+        records = _json_array if start.startswith("[") else _json_lines
+        yield from _records(records(chain(head, file), header), header)
+    else:
+        yield from delimited.chunks(head, file, header, CHUNK)
 
 
 def frame_chunk(frame: pd.DataFrame, header: Header) -> Chunk:

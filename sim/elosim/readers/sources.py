@@ -11,6 +11,7 @@ import pandas as pd
 from elosim.errors import InputError, unknown
 from elosim.readers.options import NAMED
 from elosim.readers.tables import TableSource
+from elosim.readers.text import unpacked
 
 Source: TypeAlias = TableSource | Sequence[TableSource]
 
@@ -42,7 +43,7 @@ def short_names(files: list[Path]) -> list[str]:
     """What tells the files apart: a/run1/log.csv and a/run2/log.csv are run1 and run2."""
     whole = [Path(os.path.abspath(file)) for file in files]  # noqa: PTH100 (links keep their name)
     parts = [
-        (*p.parent.parts, p.name if p.is_dir() else Path(p.name.removesuffix(".gz")).stem)
+        (*p.parent.parts, p.name if p.is_dir() else unpacked(p).stem)
         for p in whole
     ]
     if len(set(parts)) < len(parts):

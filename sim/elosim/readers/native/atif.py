@@ -8,7 +8,7 @@ from typing import Annotated, TypeVar
 from pydantic import BaseModel, Field, ValidationError
 
 from elosim.errors import InputError
-from elosim.readers.formats import opened
+from elosim.readers.text import lines_of
 
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)] | None
 M = TypeVar("M", bound=BaseModel)
@@ -69,8 +69,7 @@ class Trajectory(BaseModel):
 
 
 def load(file: Path, model: type[M]) -> M:
-    with opened(file) as text:
-        content = text.read()
+    content = "".join(lines_of(file))
     try:
         return model.model_validate_json(content)
     except ValidationError as error:
