@@ -15,6 +15,7 @@ from elosim.trajectories.table import Trajectories
 FEWEST_SESSIONS = 2 * MOST_SESSIONS  # so that the widest split can play itself
 FEWEST_STEPS = 3  # logged budgets within the shortest session of a split
 FEWEST_SCORES = 4  # different ones, at the whole budget
+RESAMPLES = 24
 
 
 def pools_of(table: Trajectories) -> Iterator[Trajectories]:
@@ -87,6 +88,14 @@ class Case:
     def best(self) -> int:
         """The sessions of the field's best split, in hindsight."""
         return int(FIELD[self._win_rates[FIELD - 1].argmax()])
+
+    @cached_property
+    def luck(self) -> Floats:
+        """[split, resample] Squares sum to a win rate's variance over other pools of this size."""
+        rng, everyone = np.random.default_rng(self.number), np.ones(self.size, dtype=bool)
+        drawn = rng.integers(self.size, size=(RESAMPLES, self.size))
+        rates = np.array([split_win_rates(self.shares[own], everyone) for own in drawn])
+        return np.asarray((rates - rates.mean(axis=0)).T / np.sqrt(RESAMPLES - 1))
 
     def win_rates(self, pilot: Ints | None = None) -> Floats:
         """[split] Of 1 to 8 equal sessions, none of which is in the pilot."""

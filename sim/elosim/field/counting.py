@@ -29,7 +29,9 @@ def split_win_rates(shares: Floats, allowed: Bools) -> Floats:
         """How many pairs of sides score at most so many ranks below each level."""
         ours = _at_most(own + own_gap, level)[..., None]
         theirs = _at_most(rival + rival_gap, level)[..., None]
-        both = _at_most(np.maximum(own + own_gap, rival[..., allowed] + rival_gap), level)[..., None]
+        both = _at_most(np.maximum(own + own_gap, rival[..., allowed] + rival_gap), level)[
+            ..., None
+        ]
         # Our side takes j of the sessions that would suit either, and so denies them to the rival.
         chosen = ways[both, j] * ways[ours - both, np.maximum(k - j, 0)] * (j <= k)
         return np.asarray((chosen * ways[np.maximum(theirs - j, 0), m]).sum(axis=3))

@@ -30,6 +30,7 @@ _read: dict[str, logs.Logs] = {}  # by digest, so that a worker is sent a path a
 @dataclass(frozen=True, eq=False)
 class Source(ABC):
     name: str
+    seed: int = field(default=0, kw_only=True)  # of simulated pools, and of the cases' order
     _cases: dict[float, list[Case]] = field(default_factory=dict, init=False, repr=False)
 
     @abstractmethod
@@ -90,7 +91,10 @@ class Logged(Source):
         return warnings + super().notes(cuts, pilots)
 
     def _logs(self) -> logs.Logs:
-        if self.digest not in _read and read_source(self.given, **self.reading).digest != self.digest:
+        if (
+            self.digest not in _read
+            and read_source(self.given, **self.reading).digest != self.digest
+        ):
             raise OSError(f"the logs of {self.name} have changed since the study began")
         return _read[self.digest]
 
@@ -125,7 +129,6 @@ class Simulated(Source):
 
     recipe: Recipe
     shape: Shape
-    seed: int = 0
 
     def every_case(self, cut: float) -> list[Case]:
         return [self.case(number, cut) for number in range(self.shape.pools)]

@@ -34,7 +34,7 @@ class Factor:
 def described(choices: Sequence[Choice]) -> list[str]:
     """Short names, from the factors that vary. A value that speaks for itself stands alone."""
     factors = [f for f in choices[0].labels if len({c.labels[f] for c in choices}) > 1]
-    shown = factors or list(choices[0].labels)[-1:]
+    shown = factors or [f for f, value in choices[0].labels.items() if value][-1:]
     return [_joined({f: choice.labels[f] for f in shown}) for choice in choices]
 
 

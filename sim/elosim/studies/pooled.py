@@ -40,7 +40,9 @@ class PooledCells(Cells):
     errors: dict[int, _Errors] = field(default_factory=dict)
 
     def add_errors(self, condition: int, shares: Floats, columns: list[dict[str, Floats]]) -> None:
-        pool = np.fmax.reduce([own.get("pool", np.full(shares.shape[1], np.nan)) for own in columns])
+        pool = np.fmax.reduce(
+            [own.get("pool", np.full(shares.shape[1], np.nan)) for own in columns]
+        )
         known = ~np.isnan(pool)
         pool, shares = pool[known].astype(np.int64), shares[:, known]
         by_pool = np.array([np.bincount(pool, own) for own in shares])

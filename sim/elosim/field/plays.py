@@ -1,0 +1,74 @@
+"""A policy played with the sessions of a case."""
+
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from elosim.arrays import Ints
+from elosim.field.cases import Case
+from elosim.field.counting import MOST_SESSIONS, score_win_rates
+from elosim.policies.engine import play
+from elosim.policies.pilot import Pilot
+from elosim.policies.state import Policy, Session, Terms
+from elosim.settings import Settings
+
+PLAYS = 8
+
+
+class Setting(Settings):
+    """What a policy is given, beside the budget."""
+
+    pilot: Literal["none", "free", "charged"] = "none"
+    workers: int = Field(1, ge=1, le=MOST_SESSIONS)
+    deadline: float = Field(1, gt=0, le=1)  # the most that one worker spends, as a share
+
+
+def played(
+    policy: Policy, setting: Setting, case: Case, pilot: Ints, rng: np.random.Generator
+) -> tuple[float, float] | None:
+    """Its win rate with sessions outside `pilot`, and its longest session's share of the budget.
+
+    A charged pilot's sessions and the run that follows get equal parts of the budget, and the
+    pilot's scores count. None if the pool is too small for that, or has no pilot to show.
+    """
+    whole, budget, most = _sessions(case), case.budget, MOST_SESSIONS
+    used, scores = np.zeros((PLAYS, case.size), dtype=bool), np.full(PLAYS, -np.inf)
+    if setting.pilot == "charged":
+        budget /= len(pilot) + 1
+        most = min(most, case.size - len(pilot) - MOST_SESSIONS)  # the rival needs its eight
+        used[:, pilot] = True
+        scores[:] = case.at(np.array([budget]))[pilot].max(initial=-np.inf)
+    if most < 1 or (setting.pilot != "none" and not len(pilot)):
+        return None
+    shown = None if setting.pilot == "none" else _pilot(case, tuple(pilot), budget)
+    deadline = None if setting.deadline == 1 else setting.deadline * budget
+    terms = Terms(budget, setting.workers, most, deadline)
+    others = rng.permutation(np.setdiff1d(np.arange(case.size), pilot))
+    longest = np.zeros(PLAYS)
+    for turn, seed in enumerate(rng.integers(2**32, size=PLAYS).tolist()):
+        # Turns of one order, so that the sessions come first about equally often.
+        dealt = np.roll(others, turn * len(others) // PLAYS)[:most]
+        run = play(policy, [whole[s] for s in dealt], terms, shown, seed)
+        used[turn, dealt[: len(run.state.sessions)]] = True
+        scores[turn] = max(scores[turn], run.best)
+        longest[turn] = max((session.spent for session in run.state.sessions), default=0)
+    return float(score_win_rates(case.shares, scores, used).mean()), longest.mean() / case.budget
+
+
+@lru_cache(256)
+def _sessions(case: Case) -> list[Session]:
+    pool = case.pool
+    edges = np.searchsorted(pool.session, np.arange(1, case.size))
+    rows = zip(np.split(pool.budgets, edges), np.split(pool.scores, edges), strict=True)
+    return [Session.of(f"s{i}", *own, pool.ends[i]) for i, own in enumerate(rows)]
+
+
+@lru_cache(2)  # policies that are shown the same pilot share what it advises
+def _pilot(case: Case, sessions: tuple[int, ...], budget: float) -> Pilot:
+    seen = []
+    for whole in (_sessions(case)[s] for s in sessions):
+        paid = whole.budgets <= budget * (1 + 1e-12)
+        seen.append(Session(whole.name, budget, whole.budgets[paid], whole.scores[paid]))
+    return Pilot(Case(case.pool, case.number, budget).pilot(np.array(sessions)), tuple(seen))
