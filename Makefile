@@ -10,7 +10,7 @@ ifeq ($(wildcard $(DATA)),)
 STUDIES := $(filter-out published-curves real-logs,$(STUDIES))
 endif
 
-.PHONY: report test lint bench studies theory real-draws $(STUDIES)
+.PHONY: report test lint bench studies theory real-draws pools $(STUDIES)
 .NOTPARALLEL:
 
 report: .venv/ready
@@ -37,6 +37,9 @@ theory: .venv-dev/ready
 
 real-draws: .venv-dev/ready
 	$(DEV)/python experiments/real_draws.py $(DATA)/codeevolve-iid/samples.csv reports/real-draws
+
+pools: .venv-dev/ready
+	$(DEV)/python experiments/pools.py build/pools
 
 $(STUDIES): .venv-dev/ready
 	$(DEV)/elosim run experiments/$@.toml --out reports/$@

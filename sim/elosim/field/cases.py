@@ -74,14 +74,14 @@ class Case:
     @cached_property
     def flaw(self) -> str | None:
         """Why it cannot tell strategies apart. These rules look at no strategy's result."""
+        if len(np.unique(self.shares[:, 0])) < FEWEST_SCORES:
+            return f"fewer than {FEWEST_SCORES} final scores differ"
         logged = self.pool.budgets
         early = logged[(logged > 0) & (logged <= self.budget / MOST_SESSIONS)]
         if len(np.unique(early)) < FEWEST_STEPS:
             return f"fewer than {FEWEST_STEPS} steps are logged in an eighth of the budget"
         if (self.shares[:, -1] == -np.inf).mean() > 0.5:
             return "most sessions have no score by an eighth of the budget"
-        if len(np.unique(self.shares[:, 0])) < FEWEST_SCORES:
-            return f"fewer than {FEWEST_SCORES} final scores differ"
         return None
 
     @cached_property

@@ -75,6 +75,9 @@ class PooledCells(Cells):
         parts = np.bincount(self.source, terms)[sources]
         mass = np.bincount(self.source, np.abs(weights).sum(axis=1))[sources]
         between = ((parts - terms.sum() * mass / mass.sum()) ** 2).sum() * _unbiased(len(sources))
+        signed = np.bincount(self.source, weights.sum(axis=1))
+        if signed.min() < -1e-9 and signed.max() > 1e-9:
+            between = 0.0  # it sets some sources against others, so it is about those alone
         return Figure(float(terms.sum()), float(np.sqrt(np.maximum(within, between))))
 
     def _within(self, weights: dict[int, Floats]) -> float:
