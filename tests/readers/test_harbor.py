@@ -86,8 +86,7 @@ def test_warnings(trial, write, rows):
 @pytest.mark.parametrize(
     ("content", "submissions", "message"),
     [
-        (PLAIN, None, "Add --submissions"),
-        (PLAIN, SUBMISSIONS.replace("a1", "b2"), "none of its rows names one of the trials"),
+        (PLAIN, SUBMISSIONS.replace("a1", "b2"), "none of its rows names one of the sessions"),
         (PLAIN, SUBMISSIONS.replace("0.4", "ok"), "row 3: score 'ok' is not a number"),
         (trajectory(step(0, timestamp=None)), SUBMISSIONS, "step 1: no timestamp"),
         (trajectory(step(0, metrics=None)), SUBMISSIONS, "nothing is recorded for --axis tokens"),
@@ -97,4 +96,101 @@ def test_warnings(trial, write, rows):
 )
 def test_errors(content, submissions, message, trial, write):
     with pytest.raises(InputError, match=message):
-        read_logs(trial(content), submissions=submissions and write(submissions))
+        read_logs(trial(content), submissions=write(submissions))
+
+
+def test_without_submissions_there_is_only_the_spending(trial, cli):
+    outcome = cli("analyze", trial(PLAIN))
+    assert outcome.code == 2
+    assert "Add --submissions" in outcome.err
+
+
+def end(job, axis=None, warns=None):
+    """Where the one trial of a job ends, given a submission at its start."""
+    (job / "s.csv").write_text("trial,timestamp,score\npack__a1,2026-01-05 10:01,1\n")
+    logs = read_logs(job, submissions=job / "s.csv", axis=axis)
+    assert [warns in w for w in logs.warnings] == [True] if warns else not logs.warnings
+    (spent,) = logs.table.ends
+    return spent
+
+
+def by(agent, *steps, **more):
+    return trajectory(*steps, agent={"name": agent, "model_name": "m"}, **more)
+
+
+def blocks(*calls):
+    """Steps as the older adapter writes them: (blocks, fresh, written, read) for each call."""
+    each = [call[1:] for call in calls for _ in range(call[0])]
+    return [
+        step(
+            minute,
+            message="x" * 100,
+            metrics={"prompt_tokens": fresh + read, "cached_tokens": read, "completion_tokens": 2}
+            | {"extra": {"cache_creation_input_tokens": written}},
+        )
+        for minute, (fresh, written, read) in enumerate(each, 1)
+    ]
+
+
+def test_older_claude_code_trials_count_each_call_once(trial, write):
+    steps = blocks((3, 2, 600, 18_000), (2, 40, 300, 18_600), (1, 4, 0, 18_900))
+    summed = {"total_prompt_tokens": sum(s["metrics"]["prompt_tokens"] for s in steps)}
+    job = trial(by("claude-code", *steps, schema_version="ATIF-v1.2", final_metrics=summed))
+    assert end(job) == 18_602 + 18_940 + 18_904 + 6
+    assert end(job, "output", warns="too long for the output tokens") == 6
+    usage = {"inputTokens": 46, "cacheCreationInputTokens": 900, "cacheReadInputTokens": 55_500}
+    result = {"type": "result", "modelUsage": {"m": usage | {"outputTokens": 600}}}
+    write(f"bash: no job control\n{json.dumps(result)}\n", "job/pack__a1/agent/claude-code.txt")
+    end(job)
+    end(job, "uncached", warns="(952 against 1,546), so its budgets are too low")
+
+
+@pytest.mark.parametrize("version", ["ATIF-v1.2", "ATIF-v1.7"])
+def test_cache_writes_that_are_in_the_prompt_are_not_added_again(trial, version):
+    steps = blocks((1, 602, 600, 18_000), (1, 340, 300, 18_600))
+    assert end(trial(by("claude-code", *steps, schema_version=version))) == 18_602 + 18_940 + 4
+
+
+@pytest.mark.parametrize(
+    ("agent", "extra", "tokens", "output"),
+    [
+        ("opencode", {"reasoning_tokens": 7, "cache_write_tokens": 50}, 1067, 17),
+        ("mimo", {"reasoning_tokens": 7, "cache_write_tokens": 50}, 1067, 17),
+        ("openclaw", {"cache_write_tokens": 50}, 1060, 10),
+        ("pi", {"reasoning_tokens": 7, "cache_write_tokens": 50}, 1010, 10),
+        ("unheard-of", {"reasoning_tokens": 70, "cache_write_tokens": 500}, 1580, 80),
+    ],
+)
+def test_each_axis_means_the_same_for_every_adapter(trial, agent, extra, tokens, output):
+    totals = {"total_prompt_tokens": 1000, "total_completion_tokens": 10}
+    job = trial(by(agent, step(1, metrics=METRICS | {"extra": extra}), final_metrics=totals))
+    assert [end(job, a) for a in ("tokens", "uncached", "output")] == [tokens, tokens - 900, output]
+
+
+@pytest.mark.parametrize(("stated", "warns"), [(1.53, None), (2, "too low"), (1, "too high")])
+def test_cost_is_held_against_the_total(trial, stated, warns):
+    assert end(trial(PLAIN | {"final_metrics": {"total_cost_usd": stated}}), "cost", warns) == 1.5
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+def test_the_steps_of_a_trial_are_one_session(write, tmp_path, resumed):
+    first, second = [step(1), step(2)], [step(7)]
+    totals = {"final_metrics": {"total_cost_usd": 0.5}}  # of the last step alone
+    later = trajectory(*first * resumed, *second, **totals)
+    write(json.dumps(trajectory(*first)), "job/pack__a1/steps/plan/agent/trajectory.json")
+    write(json.dumps(later), "job/pack__a1/steps/build/agent/trajectory.json")
+    write("", "job/pack__a1/trial.log")
+    assert [end(tmp_path / "job", axis) for axis in (None, "cost", "time")] == [3030, 1.5, 360]
+
+
+@pytest.mark.parametrize("text", ["", '{"schema_version": "ATIF', json.dumps(trajectory())])
+def test_a_dead_trial_is_named_and_the_rest_are_read(trial, write, text):
+    write(text, "job/pack__dead/agent/trajectory.json")
+    assert end(trial(PLAIN), warns="pack__dead") == 3030
+
+
+def test_a_trial_that_was_killed_keeps_its_task(trial, write, rows):
+    write(json.dumps(PLAIN), "job/pack__b2/agent/trajectory.json")
+    write('{"task_na', "job/pack__b2/result.json")
+    found = rows(trial(PLAIN), submissions=write(SUBMISSIONS), warns="never score: pack__b2")
+    assert {row[1] for row in found} == {"packing"}

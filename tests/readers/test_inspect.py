@@ -113,3 +113,16 @@ def test_choices_and_gaps_are_named(tmp_path, rows):
     ]:
         with pytest.raises(InputError, match=message):
             read_logs(path, **reading)
+
+
+@pytest.mark.parametrize(("total", "output"), [(1125, 5), (1129, 9)])
+def test_reasoning_is_output_whether_or_not_the_provider_adds_it(log, tmp_path, total, output):
+    from inspect_ai.log import read_eval_log, write_eval_log
+
+    changed = read_eval_log(log)
+    for sample in changed.samples:
+        sample.events = [event for event in sample.events if event.event != "score"]
+        for usage in sample.model_usage.values():
+            usage.reasoning_tokens, usage.total_tokens = 4 * 4, 4 * total
+    write_eval_log(changed, str(tmp_path / "changed.json"))
+    assert set(read_logs(tmp_path / "changed.json", axis="output").table.ends) == {4 * output}

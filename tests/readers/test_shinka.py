@@ -77,3 +77,33 @@ def test_different_starting_programs_are_not_pooled_silently(tmp_path, rows):
     assert {row[1:3] for row in found} == {("pack", "seed0"), ("sort", "seed0")}
     with pytest.raises(InputError, match="a second session would be named"):
         read_logs(tmp_path, from_name="session")
+
+
+def test_summaries_and_prompts_are_charged_when_they_were_made(tmp_path, rows):
+    with closing(database(tmp_path / "run")) as connection:
+        change = "UPDATE programs SET metadata = ?, combined_score = ?, correct = 1 WHERE id = ?"
+        connection.execute(change, [json.dumps({"meta_cost": 0.5}), 0.25, "p0"])
+        connection.execute(change, [json.dumps(NOTES | {"meta_cost": 8}), 9, "p2"])
+    with closing(sqlite3.connect(tmp_path / "run/prompts.sqlite", isolation_level=None)) as prompts:
+        prompts.execute("CREATE TABLE system_prompts (id, timestamp, metadata)")
+        evolved = [("first", 90, "{}"), ("second", 120, json.dumps({"llm": {"cost": 2}}))]
+        prompts.executemany("INSERT INTO system_prompts VALUES (?, ?, ?)", evolved)
+    found = [row[3:] for row in rows(tmp_path, axis="cost")]
+    assert found == [(0, 0.25), (1.5625, 9), (4.625, 0.1 + 0.2), (12.625, None)]
+    assert rows(tmp_path, axis="rows")[-1][3] == 3
+
+
+def test_lost_tokens_are_seen_where_calls_cost_nothing(tmp_path, rows):
+    free = {"llm_result": CALL | {"cost": 0}}
+    with closing(database(tmp_path / "run")) as connection:
+        change = "UPDATE programs SET metadata = ? WHERE id IN ('p1', 'p2')"
+        connection.execute(change, [json.dumps(free | {"patch_attempt": 1})])
+        rows(tmp_path)
+        connection.execute(change, [json.dumps(free | {"patch_attempt": 4})])
+        rows(tmp_path, warns="25% of its calls")
+
+
+def test_an_empty_database_does_not_refuse_the_folder(tmp_path, write, rows):
+    database(tmp_path / "run").close()
+    write("", "dead/programs.sqlite")
+    assert {row[2] for row in rows(tmp_path, warns="dead/programs.sqlite")} == {"run"}

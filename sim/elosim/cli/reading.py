@@ -60,7 +60,7 @@ _FLAGS = [
     _flag("per_call", bool, None, "Budgets are costs per call: accumulate them in file order."),
     _flag("failed", _MANY, "STATUS", "Rows with this status have no result. Repeatable."),
     _flag("end", _ONE, "BUDGET", "Where every session really ended, if that is not logged."),
-    _flag("submissions", _ONE, "FILE", "Scores with timestamps, for Harbor trials."),
+    _flag("submissions", _ONE, "FILE", "Scores with timestamps, for agents' own logs."),
     _flag("decimal", _ONE, "MARK", "The decimal mark, where a number such as 1,234 leaves doubt."),
     _flag("time_format", _ONE, "FORMAT", "How timestamps are written, as in '%d/%m/%Y %H:%M'."),
     _flag("encoding", _ONE, "NAME", "The encoding of text files that are not UTF-8."),

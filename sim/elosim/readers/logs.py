@@ -54,7 +54,7 @@ def read_logs(
     paths = sources.paths(given)
     notes: list[str] = []
     files = [p for p, one in zip(paths, given, strict=True) if not isinstance(one, pd.DataFrame)]
-    native = any(os.path.isdir(file) or tool_of(file) for file in files)  # noqa: PTH112
+    native = any(os.path.isdir(file) or tool_of(file, reading) for file in files)  # noqa: PTH112
     if cost is not None:
         reading["axis"] = "cost"
         if not native:
@@ -111,7 +111,7 @@ def _tables(
     empty: bool,
 ) -> list[Table]:
     if reading.get("submissions"):
-        raise InputError("--submissions is for Harbor trials, and these logs are tables")
+        raise InputError("--submissions is for agents' own logs, and these logs are tables")
     from_name = reading.get("from_name")
     short_names = sources.short_names(paths) if from_name else [""] * len(paths)
     return [

@@ -1,6 +1,5 @@
-"""Finds the logs of other tools among paths, and turns their sessions into tables."""
+"""Turns the logs of other tools into tables."""
 
-import re
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -9,62 +8,39 @@ import numpy as np
 
 from elosim.errors import InputError, listed
 from elosim.readers import sources
-from elosim.readers.native.session import Session
+from elosim.readers.native.finding import AGENTS, Found, agent_folder, logs_in, tool_of
+from elosim.readers.native.session import Dead, Session, surviving
 from elosim.readers.options import NAMED, ReadOptions
 from elosim.readers.tables import Names, Table
 
-_INSPECT = re.compile(rb'\{\s*"version":\s*\d+,\s*"status":|"eval":\s*\{')
-_ATIF = re.compile(rb'"schema_version":\s*"ATIF')
-_IN_FOLDERS = (
-    "*.eval",
-    "*T*_*_*.json",
-    "trajectory.json",
-    "programs.sqlite",
-    "evolution_db.sqlite",
-)
-
-
-def tool_of(path: Path) -> str | None:
-    """The tool that wrote this file, or None for a plain table."""
-    suffix = path.suffix.lower()
-    if suffix not in (".eval", ".json", ".sqlite", ".sqlite3", ".db"):
-        return None
-    try:
-        with path.open("rb") as file:
-            start = file.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    if suffix != ".json":
-        return "Inspect" if suffix == ".eval" else "ShinkaEvolve"
-    if _ATIF.search(start) or (path.stem == "trajectory" and not start.startswith(b"[")):
-        return "Harbor"
-    return "Inspect" if start.startswith(b"{") and _INSPECT.search(start) else None
+__all__ = ["read_native", "tool_of"]
 
 
 def read_native(
     paths: list[Path], axis: str, reading: ReadOptions, warnings: list[str]
 ) -> list[Table]:
-    found: dict[str, list[Path]] = defaultdict(list)
-    given_as = {}
+    found: Found = defaultdict(list)
+    given_as: dict[Path, str] = {}
     for path, short_name in zip(paths, sources.short_names(paths), strict=True):
-        for file, tool in _files(path, warnings):
-            found[tool].append(file)
+        for file, tool in logs_in(path, warnings):
+            found[tool] += [] if file in given_as else [file]
             given_as[file] = short_name
+            if file.is_dir():  # checkpoints are known by the folder that holds them
+                given_as.setdefault(file.parent, short_name)
     _check(found, reading)
-
-    # Imported here, since a plain table needs none of them.
-    from elosim.readers.native import harbor, inspect_logs, shinka
-
-    scorer = (reading.get("columns") or {}).get("score")
-    sessions = [s for f in found["Inspect"] for s in inspect_logs.read(f, axis, scorer, warnings)]
-    sessions += harbor.read(found["Harbor"], axis, reading, warnings) if found["Harbor"] else []
-    databases = found["ShinkaEvolve"]
-    for file, name in zip(databases, sources.short_names(databases), strict=True):
-        sessions.append(replace(shinka.read(file, axis, warnings), name=name))
+    dead: list[Dead] = []
+    sessions = _searches(found, axis, reading, warnings, dead)
+    sessions += _agents(found, axis, reading, warnings, dead)
     if not sessions:
-        raise InputError(f"{paths[0]}: the log holds no sample")
+        raise dead[0] if dead else InputError(f"{paths[0]}: the log holds no sample")
+    if dead:
+        warnings.insert(
+            min(len(warnings), 1),
+            f"Left out, since they cannot be read: {listed((f'({error})' for error in dead), 3)}. "
+            "If these runs failed, the rest flatter their system.",
+        )
 
-    tables, taken = [], set()
+    tables, taken, mixed = [], set(), set()
     setups: dict[tuple[str, str], Session] = {}
     for session in {session.identity: session for session in sessions}.values():
         names = {"system": session.system, "task": session.task, "session": session.name}
@@ -75,44 +51,66 @@ def read_native(
                 f"{session.file}: a second session would be named {names['session']!r}"
             )
         taken.add(key)
-        other = setups.setdefault((names["system"], names["task"]), session)
-        if other.setup != session.setup:
-            warnings.append(
-                f"{other.file} and {session.file} were set up differently, but count as one "
-                "system on one task. Tell them apart with --from-name."
-            )
+        if session.setup:
+            other = setups.setdefault((names["system"], names["task"]), session)
+            if other.setup != session.setup and other.file not in mixed:
+                mixed.add(other.file)
+                column = ", or a task column in the submissions" * bool(reading.get("submissions"))
+                warnings.append(
+                    f"{other.file} and {session.file} were set up differently, but count as one "
+                    f"system on one task. Tell them apart with --from-name{column}."
+                )
         tables.append(_table(session, names, axis))
     return tables
 
 
-def _files(path: Path, warnings: list[str]) -> list[tuple[Path, str]]:
-    if not path.is_dir():
-        if tool := tool_of(path):
-            return [(path, tool)]
-        raise InputError(f"{path}: tables cannot be read together with other tools' logs")
-    inside = sorted(file for file in path.rglob("*") if any(map(file.match, _IN_FOLDERS)))
-    if any(file.match("agent/trajectory.json") for file in inside):
-        # The other trajectories of a trial are a simulated user's, or copies among its artifacts.
-        inside = [f for f in inside if f.stem != "trajectory" or f.parent.name == "agent"]
-    files = [(file, tool) for file in inside if (tool := tool_of(file))]
-    if not files:
-        raise InputError(
-            f"{path}: a folder without Inspect, Harbor or ShinkaEvolve logs. For tables, name "
-            f"the files, as in {path / '*.csv'}"
-        )
-    trials = (log.parent for log in sorted(path.rglob("trial.log")))
-    if bare := [t.name for t in trials if not (t / "agent" / "trajectory.json").exists()]:
-        warnings.append(f"These trials have no trajectory, and were left out: {listed(bare)}.")
-    return files
+def _searches(
+    found: Found, axis: str, reading: ReadOptions, warnings: list[str], dead: list[Dead]
+) -> list[Session]:
+    """The sessions of tools that log their own scores."""
+    # Imported here, since a plain table needs none of them.
+    from elosim.readers.native import inspect_logs, openevolve, shinka
+
+    score = (reading.get("columns") or {}).get("score")
+    logs = surviving(found["Inspect"], lambda f: inspect_logs.read(f, axis, score, warnings), dead)
+    sessions = [session for log in logs.values() for session in log]
+    runs = openevolve.by_run(found["OpenEvolve"])
+    for read, places in (
+        (lambda file: shinka.read(file, axis, warnings), found["ShinkaEvolve"]),
+        (lambda run: openevolve.read(runs[run], axis, score, warnings), list(runs)),
+    ):
+        names = dict(zip(places, sources.short_names(places), strict=True))
+        sessions += [replace(s, name=names[p]) for p, s in surviving(places, read, dead).items()]
+    return sessions
 
 
-def _check(found: dict[str, list[Path]], reading: ReadOptions) -> None:
+def _agents(
+    found: Found, axis: str, reading: ReadOptions, warnings: list[str], dead: list[Dead]
+) -> list[Session]:
+    """The sessions of agents, in Harbor's trials or bare, with the scores of their submissions."""
+    from elosim.readers.native import claude_code, codex, harbor
+    from elosim.readers.native.submissions import Run, joined
+    from elosim.readers.native.transcript import merged
+
+    bare = {tool: [f for f in found[tool] if not agent_folder(f)] for tool in AGENTS[1:]}
+    in_trials = {tool: [f for f in found[tool] if agent_folder(f)] for tool in bare}
+    runs = harbor.read({"Harbor": found["Harbor"], **in_trials}, axis, warnings, dead)
+    logs = claude_code.read(bare["Claude Code"], warnings, dead)
+    logs += codex.read(bare["Codex"], warnings, dead)
+    for log, short in zip(logs, sources.short_names([log.file for log in logs]), strict=True):
+        aliases = (short, log.file.name, log.file.name.partition(".jsonl")[0])
+        whole = merged([log], axis, warnings)
+        runs.append(Run(whole, log.name, log.file.absolute().parent, aliases=aliases))
+    return joined(runs, axis, reading, warnings, dead) if runs else []
+
+
+def _check(found: Found, reading: ReadOptions) -> None:
     """An option that would do nothing is refused, not passed over."""
     idle = ["per_call"]
-    roles = {"score", "session", "budget", "status"}
-    if "Harbor" not in found:
+    roles = {*NAMED, "score", "budget", "status"}
+    if found.keys().isdisjoint(AGENTS):
         idle += ["failed", "submissions", "decimal", "time_format", "encoding"]
-        roles = {"score"} if "Inspect" in found else set()
+        roles = {"score"} if found.keys() & {"Inspect", "OpenEvolve"} else set()
     flags = [f"--{option.replace('_', '-')}" for option in idle if reading.get(option)]
     flags += [f"--column {role}" for role in reading.get("columns") or () if role not in roles]
     if flags:
@@ -121,7 +119,7 @@ def _check(found: dict[str, list[Path]], reading: ReadOptions) -> None:
 
 def _table(session: Session, names: dict[str, str], axis: str) -> Table:
     rows = session.rows
-    if axis == "rows":
+    if axis == "rows" and not session.numbered:
         rows = [(count, score) for count, (_, score) in enumerate(rows, 1)] or [(0, np.nan)]
     else:
         rows = [*rows, (session.end, np.nan)]

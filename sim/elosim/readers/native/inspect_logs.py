@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from elosim.errors import InputError, listed, missing_extra, unknown
-from elosim.readers.native.session import Session, no_axis
+from elosim.readers.native.session import TOLERANCE, Dead, Session, no_axis
 
 # Inspect's own conversion turns any other word into 0, which would rank as a real score.
 _GRADES = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "yes": 1.0, "no": 0.0, "true": 1.0, "false": 0.0}
@@ -17,7 +17,7 @@ def read(file: Path, axis: str, scorer: str | None, warnings: list[str]) -> list
     runs, midway = [], False
     scorers: set[str] = set()
     for log, sample in _samples(file):
-        marks, end = _marks(file, sample, axis)
+        marks, end = _marks(file, sample, axis, warnings)
         midway |= len(marks) > bool(sample.scores)
         scorers.update(name for _, values in marks for name in values)
         runs.append((log, sample.id, sample.epoch, sample.uuid, marks, end))
@@ -62,12 +62,14 @@ def _samples(file: Path) -> Iterator[tuple[Any, Any]]:
         yield from ((log, s) for s in samples or () if not getattr(s, "invalidation", None))
     except Exception as error:  # Inspect lets those of zipfile, json and pydantic through
         cause = str(error).partition("\n")[0][:200]
-        raise InputError(f"{file}: Inspect cannot read this log ({cause})") from None
+        raise Dead(f"{file}: Inspect cannot read this log ({cause})") from None
 
 
-def _marks(file: Path, sample: Any, axis: str) -> tuple[list[tuple[float, dict[str, Any]]], float]:
+def _marks(
+    file: Path, sample: Any, axis: str, warnings: list[str]
+) -> tuple[list[tuple[float, dict[str, Any]]], float]:
     """The budget and the values by scorer each time that it was scored, and its last budget."""
-    marks, calls = [], 0.0
+    marks, calls, by_calls = [], 0.0, False
     stamps = [event.timestamp for event in sample.events]
     start = (
         datetime.fromisoformat(sample.started_at)
@@ -81,11 +83,17 @@ def _marks(file: Path, sample: Any, axis: str) -> tuple[list[tuple[float, dict[s
             if axis == "time":
                 spent = (event.timestamp - start).total_seconds()
             else:  # older logs, and scores asked for from outside the run, carry no usage
+                by_calls |= not event.model_usage
                 spent = (
                     _spent(file, event.model_usage.values(), axis) if event.model_usage else calls
                 )
             marks.append((spent, _values({event.scorer or "": event.score})))
     end = _spent(file, sample.model_usage.values(), axis)
+    if by_calls and abs(calls - end) > TOLERANCE * end:
+        warnings.append(
+            f"{file}: the calls of a sample do not add up to its own total, so the budgets of its "
+            "intermediate scores are off."
+        )
     if axis == "time":
         end = sample.total_time or 0.0
     end = max([end, *(spent for spent, _ in marks)])
@@ -101,10 +109,17 @@ def _spent(file: Path, usages: Any, axis: str) -> float:
         total = usage.total_tokens
         if total < max(usage.input_tokens, read + written) + usage.output_tokens:
             total = usage.input_tokens + read + written + usage.output_tokens
+        # Some providers' reasoning, such as Gemini's in older logs, is in the total alone.
+        output, reasoning = usage.output_tokens, usage.reasoning_tokens or 0
+        beyond = total - usage.input_tokens - output
+        if reasoning and (
+            beyond >= read + written + reasoning or beyond == reasoning != read + written
+        ):
+            output += reasoning
         amounts = {
             "tokens": total,
             "uncached": total - read,
-            "output": usage.output_tokens,
+            "output": output,
             "cost": usage.total_cost,
         }
         if (amount := amounts.get(axis, 0)) is None:
