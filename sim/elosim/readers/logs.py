@@ -65,6 +65,8 @@ def read_logs(
             raise InputError("--groups names a column, so it needs logs that are tables")
         axis = axis or "tokens"
         parts = _Parts(read_native(paths, axis, reading, notes))
+        if not empty and notes and "Add --submissions" in notes[0]:
+            raise InputError(notes[0])
     else:
         parts = _Parts(_tables(given, paths, groups, reading, empty))
         notes += [warning for part in parts.tables for warning in part.warnings]
