@@ -42,7 +42,9 @@ def rated(table, mode, method="paper", resamples=0):
 @given(studies())
 def test_joint_elo_is_the_twins(sessions):
     found = rated(twin.table(sessions), "joint").curves["elo"]
-    assert found.to_numpy() == pytest.approx(twin.elo(sessions, True), abs=0.01)
+    assert np.ptp(found - twin.elo(sessions, True)) < 0.01
+    if any(values[0] > -np.inf for system, _, values in sessions if system == "a"):
+        assert found[0] == 1000
 
 
 @given(studies())
@@ -55,7 +57,8 @@ def test_self_elo_is_the_twins(sessions):
 @pytest.mark.filterwarnings("ignore:Perfect separation")  # its word for an exact fit
 @given(studies())
 def test_choix_and_a_glm_agree(sessions):
-    found = rated(twin.table(sessions), "joint").curves["elo"].to_numpy() - 1000
+    found = rated(twin.table(sessions), "joint").curves["elo"].to_numpy()
+    found = found - found[0]
     _, wins = twin.win_matrix(twin.games(sessions, True))
     strengths = choix.ilsr_pairwise_dense(wins, max_iter=10_000, tol=1e-10)
     assert found == pytest.approx(ELO * (strengths - strengths[0]), abs=0.01)

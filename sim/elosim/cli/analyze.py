@@ -31,7 +31,7 @@ def analyze(
     checkpoints: Annotated[
         str | None, typer.Option(help="Such as 1M,2M,4M. [default: steps of 1.5x over the data]")
     ] = None,
-    resamples: Annotated[int, typer.Option(help="The most refits for the intervals.")] = 500,
+    resamples: Annotated[int, typer.Option(help="For the bands of --method paper.")] = 500,
     rule: Annotated[
         Literal["last_peak", "slope_rule"] | None,
         typer.Option(help="The paper's rule to advise by. [default: last_peak]"),

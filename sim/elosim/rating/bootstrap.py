@@ -16,7 +16,7 @@ def bootstrap_curves(
 ) -> list[Curve]:
     pseudo_games = PSEUDO_GAMES if pipeline.pseudo_games is None else pipeline.pseudo_games
     elo = tournament.fit(pseudo_games)
-    anchor = tournament.anchor(pipeline.anchor)
+    anchor = tournament.anchor(pipeline.anchor) if pipeline.mode == "joint" else 0
     resamples = np.full((1, len(elo)), np.nan)
     if pipeline.resamples:
         members, sizes = cells(tournament)

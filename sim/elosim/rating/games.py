@@ -10,8 +10,8 @@ import numpy as np
 
 from elosim.arrays import Floats, Ints
 from elosim.budgets import format_budget
+from elosim.compiled import compiled
 from elosim.errors import unknown
-from elosim.rating.newton import compiled
 from elosim.rating.solver import fit
 from elosim.trajectories.panel import Panel
 
@@ -58,14 +58,27 @@ class Tournament:
         ]
         return fit(self.points, self.games, names, pseudo_games=pseudo_games)
 
-    def anchor(self, system: str | None) -> int:
-        """The first player of `system`, or of the first system."""
-        rated = [self.panel.systems[s] for s in self.system]
-        if system is None or len(self.panel.systems) == 1:
-            return 0
-        if system not in rated:
+    def anchor(self, system: str | None, scored: float = 0.0) -> int:
+        """The player to pin: the earliest with a score, in at least that share of its sessions.
+
+        It belongs to `system`, if one is named, and otherwise to the first that has such a player.
+        A player without scores has no finite true rating, and would pass its noise to every gap.
+        """
+        rated = np.array(self.panel.systems, dtype=object)[self.system]
+        if system is not None and system not in rated:
             raise unknown("anchor system", system, set(rated))
-        return rated.index(system)
+        has_score = self.panel.values[self.session, self.step] > -np.inf
+        share = np.bincount(self.slot, has_score)[self.slots] / np.bincount(self.slot)[self.slots]
+        unfit = (share == 0) | (share < scored)
+        return int(np.lexsort((self.checkpoint, unfit, rated != system))[0])
+
+    def present(self) -> Floats:
+        """[player, task] Its sessions there, not counting one that has the task to itself."""
+        shape = len(self.panel.systems) * len(self.panel.checkpoints), len(self.panel.tasks)
+        counts = np.bincount(self.slot * shape[1] + self.task, minlength=shape[0] * shape[1])
+        on_task = np.bincount(self.panel.task, self.panel.depths > 0, shape[1])
+        opposed = (on_task > 1) | self.same_session_games
+        return np.asarray(counts.reshape(shape)[self.slots] * opposed, dtype=float)
 
     def systems(self) -> Iterator[tuple[Ints, Panel]]:
         """Each rated system's players, and its sessions at their checkpoints."""
@@ -97,7 +110,7 @@ class Tournament:
         totals = np.stack([_sum_rows(w, self._layer, len(self._layers)) for w in (weights, barred)])
         if (totals == totals[..., :1]).all():
             totals = totals[..., :1]
-        present, barred_present = self._present(totals)
+        present, barred_present = self._at_checkpoints(totals)
         games = present.transpose(0, 2, 1) @ present
         # The rank sums include each player's games with itself, which are worth half each.
         points = points.T - np.einsum("bii->bi", games) / 2
@@ -110,7 +123,7 @@ class Tournament:
             return points, games
         return points[:, self.slots], games[:, self.slots[:, None], self.slots]
 
-    def _present(self, totals: Floats) -> Floats:
+    def _at_checkpoints(self, totals: Floats) -> Floats:
         """From weights [kind, layer, resample], the weight at [kind, resample, task, slot]."""
         tasks, systems = len(self.panel.tasks), len(self.panel.systems)
         kinds, _, batch = totals.shape

@@ -14,12 +14,12 @@ Mode = Literal["self", "joint"]
 class Pipeline:
     method: Method = "calibrated"
     mode: Mode = "self"
-    resamples: int = 500  # paper: 0 gives no bands. calibrated: the most refits, 200 at least
+    resamples: int = 500  # of the paper's bootstrap; 0 gives it no bands
     pseudo_games: float | None = None  # per pair, half won each way; None is the method's own
     same_session_games: bool | None = None  # None keeps them in the paper's joint mode only
     copies_play: bool = True  # whether two bootstrap copies of one session play each other
     slope_window: int = 5
-    anchor: str | None = None  # the system pinned in joint mode; None is the first by name
+    anchor: str | None = None  # the system pinned in joint mode; None is the first with scores
 
     def __post_init__(self) -> None:
         for what, value, choices in (("method", self.method, Method), ("mode", self.mode, Mode)):

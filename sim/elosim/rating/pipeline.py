@@ -4,14 +4,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from elosim import limits
 from elosim.budgets import format_budget
 from elosim.errors import InputError, listed
 from elosim.rating.bootstrap import bootstrap_curves
+from elosim.rating.calibrated import calibrated_curves
 from elosim.rating.curve import Curve
 from elosim.rating.games import Tournament
-from elosim.rating.jackknife import jackknife_curves
 from elosim.rating.options import Pipeline
 from elosim.trajectories.panel import Panel
 
@@ -30,7 +31,6 @@ def rate_curves(panel: Panel, pipeline: Pipeline, rng: np.random.Generator) -> l
     same_session = pipeline.same_session_games
     if same_session is None:
         same_session = joint and pipeline.method == "paper"
-    rate = bootstrap_curves if pipeline.method == "paper" else jackknife_curves
     # Each tournament restarts one stream, so that a system's band ignores its neighbours.
     seed = rng.integers(2**63)
 
@@ -39,7 +39,10 @@ def rate_curves(panel: Panel, pipeline: Pipeline, rng: np.random.Generator) -> l
             tournament = Tournament(part, same_session_games=bool(same_session))
             if len(tournament.slots):
                 _require_linked(tournament)
-                yield from rate(tournament, pipeline, np.random.default_rng(seed))
+                if pipeline.method == "paper":
+                    yield from bootstrap_curves(tournament, pipeline, np.random.default_rng(seed))
+                else:
+                    yield from calibrated_curves(tournament, pipeline)
 
     curves = list(rated([panel] if joint else map(panel.only, range(len(panel.systems)))))
     if not curves:
@@ -51,20 +54,18 @@ def rate_curves(panel: Panel, pipeline: Pipeline, rng: np.random.Generator) -> l
 
 def _require_linked(tournament: Tournament) -> None:
     """Pseudo-games would put unconnected players on one scale, and the gap would mean nothing."""
-    linked = tournament.games[0] > 0
-    while not linked.all():
-        wider = linked | tournament.games[linked].any(axis=0)
-        if (wider == linked).all():
-            names = tournament.panel.systems
-            inside, outside = (
-                listed(names[s] for s in np.unique(tournament.system[side]))
-                for side in (linked, ~linked)
-            )
-            raise InputError(
-                f"no task links {inside} to {outside}, so only pseudo-games would connect their "
-                "ratings. Use --mode self, or run them on a common task"
-            )
-        linked = wider
+    if tournament.games[0, 1:].all():  # the usual case, and far quicker to see
+        return
+    _, group = connected_components(tournament.games, directed=False)
+    if group.any():
+        inside, outside = (
+            listed(tournament.panel.systems[s] for s in np.unique(tournament.system[side]))
+            for side in (group == 0, group > 0)
+        )
+        raise InputError(
+            f"no task links {inside} to {outside}, so only pseudo-games would connect their "
+            "ratings. Use --mode self, or run them on a common task"
+        )
 
 
 def _why_no_games(panel: Panel, joint: bool) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from elosim.arrays import Floats, Ints
+from elosim.compiled import compiled
 from elosim.rating.games import Tournament
-from elosim.rating.newton import compiled
 from elosim.rating.solver import Refitter
 
 CHUNK = 2_000_000  # numbers in the largest array of one batch of resamples

@@ -1,0 +1,98 @@
+"""The default ratings and bands. docs/bands.md derives them."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from elosim.arrays import Floats
+from elosim.rating.curve import ANCHOR_ELO, Curve, slope_weights, slopes
+from elosim.rating.games import Tournament
+from elosim.rating.jackknife import points_covariance
+from elosim.rating.noise import Noise
+from elosim.rating.options import Pipeline
+from elosim.rating.solver import ELO_PER_LOGIT, covariance
+
+# Every hand-set constant of the bands. reports/bands shows what goes wrong without each.
+PSEUDO_GAMES = 1.0  # for each player, shared among its opponents: they keep ratings finite
+FLAT_SESSIONS = 1.0  # gaps shrink as if so many more sessions had shown none
+GAME_NOISE = 1.0  # times the variance that independent games would have
+STEP_DOUBT = 0.5  # squared relative error of a step's rise, for one session
+GROWTH = 0.8  # variance that each logit of a higher candidate adds, for one session
+ANCHOR_SCORED = 0.5  # in joint mode, the anchor has scores in at least this share of its sessions
+
+Z = float(ndtri(0.975))
+
+
+def calibrated_curves(tournament: Tournament, pipeline: Pipeline) -> list[Curve]:
+    pseudo_games = pipeline.pseudo_games
+    if pseudo_games is None:
+        pseudo_games = PSEUDO_GAMES / len(tournament.slots)
+    fitted = tournament.fit(pseudo_games)
+    anchor = tournament.anchor(pipeline.anchor, ANCHOR_SCORED) if pipeline.mode == "joint" else 0
+    inverse = covariance(fitted, tournament.games, pseudo_games=pseudo_games)
+    spread = inverse @ points_covariance(tournament, fitted) @ inverse / ELO_PER_LOGIT**2
+    spread += GAME_NOISE * inverse
+
+    # [player, task] The sessions behind each rating, on the tasks where they have an opponent.
+    present = tournament.present()
+    sessions = present.sum(axis=1)
+    lone = present.max(axis=1) < 2  # no task has a second session to show the spread
+    gaps = (fitted - fitted[anchor]) * sessions.mean() / (sessions.mean() + FLAT_SESSIONS)
+
+    curves = []
+    for players, own in tournament.systems():
+        # A rating is reached from the anchor by one gap to this system's nearest player, and
+        # from there by steps along its curve.
+        base = np.abs(gaps[players]).argmin() if anchor not in players else anchor - players[0]
+        climb = np.tri(len(players), len(players) - 1, -1)  # [checkpoint, step] those below it
+        weights = slope_weights(own.checkpoints, pipeline.slope_window)
+        rises, reach = np.diff(fitted[players]), sessions[players[1:]]
+
+        within = spread[np.ix_(players, players)]
+        variance = within.diagonal() - 2 * spread[anchor, players] + spread[anchor, anchor]
+        variance += STEP_DOUBT * (climb - climb[base]) ** 2 @ (rises**2 / reach)
+        variance[lone[players] | lone[anchor]] = np.nan
+        steps = (climb - climb[base]) * (anchor in players)
+        band = ANCHOR_ELO + _limits(gaps[players], variance, steps, reach)
+
+        slope, steps = slopes(gaps[players], weights), weights @ climb
+        variance = ((weights @ within) * weights).sum(axis=1)
+        variance += STEP_DOUBT * steps**2 @ (rises**2 / reach)
+        variance[(weights != 0) @ lone[players]] = np.nan
+        slope_band = _limits(slope, variance, steps, reach)
+
+        by_step = np.diff(np.diff(within, axis=0), axis=1)
+        by_step += np.diag(np.where(lone[players[1:]], np.nan, STEP_DOUBT * rises**2 / reach))
+        spare = reach - (present[players[1:]] > 0).sum(axis=1)
+        curves.append(
+            Curve(
+                name=own.systems[0],
+                budgets=own.checkpoints,
+                elo=ANCHOR_ELO + gaps[players],
+                low=band[0],
+                high=band[1],
+                slope=slope,
+                slope_low=slope_band[0],
+                slope_high=slope_band[1],
+                panel=own,
+                unrated=np.zeros(len(players), dtype=np.int64),
+                noise=Noise(np.diff(gaps[players]), by_step, reach, spare),
+            )
+        )
+    return curves
+
+
+def _limits(estimate: Floats, variance: Floats, steps: Floats, sessions: Floats) -> Floats:
+    """[2, estimate] A 95% interval. Row i of `steps` weighs the rises that add up to estimate i.
+
+    A curve rises in a few jumps, which a handful of sessions may all miss. So, as in Wilson's
+    interval for a count, a candidate x away is judged by the variance that it would itself imply:
+    the limits solve x^2 = Z^2 (variance + growth x).
+    """
+    total = steps.sum(axis=1)
+    growth = GROWTH * ELO_PER_LOGIT * steps**2 @ (1 / sessions) / np.where(total == 0, 1, total)
+    shift = Z**2 * growth / 2
+    half = np.sqrt(Z**2 * np.maximum(variance, 0) + shift**2)
+    # A best score never falls, so a true sum of rises has the sign of its weights.
+    least = np.where(total > 0, np.minimum(estimate, 0), -np.inf)
+    most = np.where(total < 0, np.maximum(estimate, 0), np.inf)
+    return np.asarray(np.clip([estimate + shift - half, estimate + shift + half], least, most))
