@@ -34,7 +34,7 @@ def rate_curves(panel: Panel, pipeline: Pipeline, rng: np.random.Generator) -> l
     # Each tournament restarts one stream, so that a system's band ignores its neighbours.
     seed = rng.integers(2**63)
 
-    def rated(parts: Iterable[Panel]) -> Iterator[Curve]:
+    def rated(parts: Iterable[Panel], pipeline: Pipeline = pipeline) -> Iterator[Curve]:
         for part in parts:
             tournament = Tournament(part, same_session_games=bool(same_session))
             if len(tournament.slots):
@@ -48,7 +48,8 @@ def rate_curves(panel: Panel, pipeline: Pipeline, rng: np.random.Generator) -> l
     if not curves:
         raise InputError(_why_no_games(panel, joint))
     if joint and pipeline.method == "calibrated":
-        return [replace(curve, alone=next(rated([curve.panel]), None)) for curve in curves]
+        alone = replace(pipeline, mode="self")
+        return [replace(curve, alone=next(rated([curve.panel], alone), None)) for curve in curves]
     return curves
 
 
