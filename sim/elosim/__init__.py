@@ -28,6 +28,7 @@ __all__ = [
 if _typing.TYPE_CHECKING:
     from elosim.commands.analyze import analyze
     from elosim.commands.check import check
+    from elosim.commands.compare import compare
     from elosim.commands.plan import plan
     from elosim.commands.rate import rate
     from elosim.commands.run import run

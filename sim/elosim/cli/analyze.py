@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 import elosim
-from elosim.cli.common import Json, MaxSessions, Out, Seed, show
+from elosim.cli.common import Json, MaxSessions, Out, Seed, Sensitivity, show
 from elosim.cli.reading import Files, with_reading
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ def analyze(
     anchor: Annotated[
         str | None, typer.Option(metavar="SYSTEM", help="The system at 1000 in joint mode.")
     ] = None,
+    sensitivity: Sensitivity = False,
     seed: Seed = 0,
     out: Out = None,
     as_json: Json = False,
@@ -66,6 +67,7 @@ def analyze(
             pseudo_games=pseudo_games,
             copies_play=copies_play,
             anchor=anchor,
+            sensitivity=sensitivity,
             seed=seed,
             out=out,
             **reading,

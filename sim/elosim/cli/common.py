@@ -33,6 +33,9 @@ AGENT_HELP = (
 )
 Jobs = Annotated[int | None, typer.Option(help="Workers. [default: one a core]")]
 MaxSessions = Annotated[int | None, typer.Option(help="The most sessions that you can run.")]
+Sensitivity = Annotated[
+    bool, typer.Option("--sensitivity", help="Repeat on other grids, and with parts left out.")
+]
 
 
 def pairs(items: list[str] | None, option: str) -> dict[str, str]:

@@ -36,6 +36,13 @@ def plan(
     method: Annotated[
         Literal["calibrated", "paper"], typer.Option(help="How the study will be analysed.")
     ] = "calibrated",
+    detect: Annotated[
+        float | None,
+        typer.Option(help="Plan an ablation that shows a system this many times as efficient."),
+    ] = None,
+    power: Annotated[
+        float | None, typer.Option(help="The chance that it does. [default: 0.8]")
+    ] = None,
     replicates: Annotated[int, typer.Option(help="Simulated studies of each design.")] = 600,
     jobs: Jobs = None,
     seed: Seed = 0,
@@ -49,6 +56,7 @@ def plan(
     \b
     elosim plan pilot.csv --budget 100M --price 3 --production-runs 200
     elosim plan --agent diminishing --set inflection=30M --budget 100M
+    elosim plan pilot.csv --budget 100M --detect 1.5 --power 0.8
     """
     show(
         lambda: elosim.plan(
@@ -64,6 +72,8 @@ def plan(
             designs=designs,
             tasks=tasks,
             method=method,
+            detect=detect,
+            power=power,
             replicates=replicates,
             jobs=jobs,
             seed=seed,

@@ -1,7 +1,7 @@
 """`elosim analyze`: curves, inflection points and advice from logs."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Unpack
@@ -15,6 +15,8 @@ from elosim.analysis.warnings import warnings_of
 from elosim.arrays import Seed, generator
 from elosim.budgets import Budget, parse_budget, parse_budgets
 from elosim.commands.result import Origin, Result
+from elosim.comparison.footing import thinned
+from elosim.comparison.sensitivity import of_advice
 from elosim.decisions.advice import Advice, Spending
 from elosim.decisions.scores import best_scores
 from elosim.errors import InputError, unknown
@@ -24,13 +26,13 @@ from elosim.rating.options import Method, Mode, Pipeline
 from elosim.rating.pipeline import rate_curves
 from elosim.readers.logs import Logs, ReadOptions, Source, read_logs
 from elosim.reports.document import Document
-from elosim.trajectories.grid import default_grid, reach
-from elosim.trajectories.panel import REACH, Panel, best_so_far
-from elosim.trajectories.table import Trajectories
+from elosim.trajectories.grid import default_grid
+from elosim.trajectories.panel import best_so_far
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Analysis(Result):
+    sensitivity: pd.DataFrame | None = None  # a row for each system and variant, if asked for
     _systems: list[SystemAnalysis]
     _pipeline: Pipeline
     _logs: Logs
@@ -104,14 +106,17 @@ class Analysis(Result):
             if system.by_rule:
                 fields["rules"] = {name: asdict(found) for name, found in system.by_rule.items()}
             systems.append(fields)
-        return {"method": self._pipeline.method, "mode": self._pipeline.mode, "systems": systems}
+        fields = {"method": self._pipeline.method, "mode": self._pipeline.mode, "systems": systems}
+        return fields | ({} if self.sensitivity is None else {"sensitivity": self.sensitivity})
 
     def _document(self) -> Document:
         from elosim.reports.analysis import analysis_document
+        from elosim.reports.sensitivity import with_advice
 
         tables = {"curves": self.curves, "advice": self.advice, "best-scores": self.best_scores}
         unit = self._logs.unit
-        return analysis_document(self._systems, self._pipeline, unit, self.warnings, tables)
+        document = analysis_document(self._systems, self._pipeline, unit, self.warnings, tables)
+        return with_advice(document, self.sensitivity)
 
 
 @suggests_keywords
@@ -129,6 +134,7 @@ def analyze(
     pseudo_games: float | None = None,
     copies_play: bool = True,
     anchor: str | None = None,
+    sensitivity: bool = False,
     seed: Seed = 0,
     out: str | Path | None = None,
     **reading: Unpack[ReadOptions],
@@ -138,6 +144,7 @@ def analyze(
     `source` is a file, a DataFrame or a list of those. `budget` defaults to each system's last
     checkpoint, and `startup_cost` is taken from each session's share. `rule` and `copies_play`
     choose between readings of the paper's method. `anchor` is the system at 1000 in joint mode.
+    `sensitivity` repeats the analysis on other grids and rules, and without each task and session.
     """
     origin = Origin.of("analyze", locals())
     pipeline = Pipeline(
@@ -157,25 +164,23 @@ def analyze(
     table = logs.table
     if anchor is not None and anchor not in table.systems:
         raise unknown("anchor system", anchor, table.systems)
-    panel = _on_default_grid(table, total) if grid is None else best_so_far(table, grid)
+    panel = thinned(table, default_grid(table, total)) if grid is None else best_so_far(table, grid)
     systems = [
         conclude(curve, pipeline, Spending(total or curve.budgets[-1], max_sessions, startup), rule)
         for curve in rate_curves(panel, pipeline, rng)
     ]
     warnings = logs.warnings + warnings_of(systems, panel, resamples)
     result = Analysis(
-        _origin=origin, warnings=warnings, _systems=systems, _pipeline=pipeline, _logs=logs
+        _origin=origin,
+        warnings=warnings,
+        sensitivity=of_advice(table, panel, systems, pipeline, rule, rng) if sensitivity else None,
+        _systems=systems,
+        _pipeline=pipeline,
+        _logs=logs,
     )
     if out is not None:
         result.save(out)
     return result
-
-
-def _on_default_grid(table: Trajectories, total: float | None) -> Panel:
-    """Each system stops where its own sessions thin out."""
-    panel = best_so_far(table, default_grid(table, total))
-    thin = REACH * panel.checkpoints > reach(table)[panel.system, None] * (1 + 1e-9)
-    return replace(panel, values=np.where(thin, np.nan, panel.values))
 
 
 def _curve(curve: Curve) -> dict[str, Any]:

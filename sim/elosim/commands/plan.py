@@ -15,6 +15,7 @@ from elosim import limits
 from elosim.agents.catalogue import Recipe
 from elosim.arrays import Seed, generator
 from elosim.budgets import Budget, format_budget, parse_budget
+from elosim.commands.ablation import AblationPlan, plan_ablation
 from elosim.commands.result import Origin, Result
 from elosim.errors import InputError
 from elosim.keywords import suggests_keywords
@@ -68,17 +69,22 @@ def plan(
     designs: str | Iterable[int | str] | None = None,
     tasks: int | None = None,
     method: Method = "calibrated",
+    detect: float | None = None,
+    power: float | None = None,
     replicates: int = 600,
     jobs: int | None = None,
     seed: Seed = 0,
     out: str | Path | None = None,
     progress: bool = False,
     **reading: Unpack[ReadOptions],
-) -> Plan:
+) -> Plan | AblationPlan:
     """Simulate candidate studies of how to split `budget`, from a pilot's logs or an `agent`.
 
     `designs` are sessions a task, as in 20, "20x30M" or "50:nested". `tasks` defaults to the
     pilot's number. `price` is for a million tokens, and `max_regret` is in Elo.
+
+    With `detect`, it plans an ablation instead: the sessions that would show a system that many
+    times as efficient, with the chance `power` (0.8 unless given). See docs/compare.md.
     """
     origin = Origin.of("plan", locals())
     _check(source, agent, settings, system, reading, max_regret, price)
@@ -88,6 +94,22 @@ def plan(
     for what, count in (("tasks", tasks), ("production runs", production_runs)):
         limits.whole_number(1 if count is None else count, f"the number of {what}", 1, 10**9)
     method, workers, rng = Pipeline(method).method, worker_count(jobs), generator(seed)
+    if detect is not None:
+        if production_runs is not None or method == "paper":
+            raise InputError("--production-runs and --method are not for an ablation (--detect)")
+        baseline_of = (
+            Recipe.of(agent, settings or {})
+            if source is None
+            else read_logs(source, **(reading | {"system": system}))
+        )
+        ablation = plan_ablation(
+            origin, baseline_of, detect, power, total, designs, tasks, price, replicates, rng
+        )
+        if out is not None:
+            ablation.save(out)
+        return ablation
+    if power is not None:
+        raise InputError("--power is for an ablation: add --detect, as in --detect 1.5")
 
     first, fitted, warnings = first_needed(total, most), None, []
     worlds: Sequence[trials.World]

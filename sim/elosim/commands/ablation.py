@@ -1,0 +1,166 @@
+"""`elosim plan --detect`: how large an ablation must be to show a gain in efficiency."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from elosim import limits
+from elosim.agents.catalogue import Recipe
+from elosim.budgets import format_budget, parse_budget
+from elosim.commands.result import Origin, Result
+from elosim.comparison.footing import thinned
+from elosim.comparison.power import MOST_SESSIONS, Trial, fewest
+from elosim.comparison.rivals import Assumed, Resampled, Rivals
+from elosim.errors import InputError, listed
+from elosim.readers.logs import Logs
+from elosim.reports.ablation import ablation_document
+from elosim.reports.document import Document
+from elosim.trajectories.grid import default_grid, geometric
+from elosim.trajectories.panel import REACH, Panel
+
+CHECKPOINTS = 13  # for an assumed agent, as in a study's design
+MOST_OF_A_TASK = 100  # of a pilot's sessions, each of which plays every other
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class AblationPlan(Result):
+    designs: pd.DataFrame  # a row for each candidate, cheapest first; see docs/compare.md
+    recommended: dict[str, Any] | None  # the cheapest at the full budget that has the power
+    _terms: dict[str, Any]
+
+    def _fields(self) -> dict[str, Any]:
+        return self._terms | {"designs": self.designs, "recommended": self.recommended}
+
+    def _document(self) -> Document:
+        return ablation_document(self.designs, self.recommended, self._terms, self.warnings)
+
+
+def plan_ablation(
+    origin: Origin,
+    source: Logs | Recipe,
+    detect: float,
+    power: float | None,
+    budget: float,
+    designs: str | Iterable[int | str] | None,
+    tasks: int | None,
+    price: float | None,
+    replicates: int,
+    rng: np.random.Generator,
+) -> AblationPlan:
+    """Simulate ablations of a baseline against a twin that is `detect` times as efficient."""
+    power = 0.8 if power is None else power
+    if not isinstance(detect, Real) or not 1 < detect <= 100:
+        raise InputError(f"--detect is a factor above 1 and up to 100, such as 1.5, not {detect!r}")
+    if not isinstance(power, Real) or not 0.1 <= power <= 0.99:
+        raise InputError(f"--power is a chance from 0.1 to 0.99, such as 0.8, not {power!r}")
+    limits.whole_number(tasks or 1, "the number of tasks", 1, MOST_SESSIONS // 2)
+    pilot = _pilot(source, detect * budget, rng) if isinstance(source, Logs) else None
+
+    def rivals(depth: float) -> Rivals:
+        if pilot is not None:
+            return Resampled(pilot, detect, depth)
+        assert isinstance(source, Recipe)
+        grid = geometric(budget, CHECKPOINTS)
+        return Assumed(source.build(), detect, np.append(grid[grid < REACH * depth], depth))
+
+    own = 1 if pilot is None else min(len(np.unique(pilot.task)), MOST_SESSIONS // 2)
+    full = rivals(budget)
+    if designs is not None:
+        trials = [
+            (depth, Trial.of(rivals(depth), tasks or own, sessions, replicates, rng))
+            for sessions, depth in _given(designs, budget, tasks or own)
+        ]
+    else:
+        counts = [tasks] if tasks else [1, 8] if pilot is None else [own]
+        trials = [(budget, fewest(full, count, power, replicates, rng)) for count in counts]
+        if full.checkpoints[0] < budget / 4 < full.checkpoints[-1]:
+            trials += [(budget / 4, fewest(rivals(budget / 4), counts[-1], power, replicates, rng))]
+
+    rows = [_row(trial, depth, price, uncertain=pilot is not None) for depth, trial in trials]
+    rows.sort(key=lambda row: row["tokens"])
+    enough = (row for row in rows if row["power"] >= power and row["session_budget"] >= budget)
+    unit = source.unit if isinstance(source, Logs) else "tokens"
+    terms = {"budget": budget, "detect": float(detect), "power": float(power), "unit": unit}
+    deepest = max(depth for depth, _ in trials)
+    return AblationPlan(
+        _origin=origin,
+        warnings=[*getattr(source, "warnings", ()), *_doubts(full, pilot, deepest, tasks or own)],
+        designs=pd.DataFrame(rows),
+        recommended=next(enough, None),
+        _terms=terms | {"checkpoints": full.checkpoints.tolist()},
+    )
+
+
+def _pilot(logs: Logs, through: float, rng: np.random.Generator) -> Panel:
+    table = logs.table
+    if len(table.systems) > 1:
+        raise InputError(
+            f"the pilot has {len(table.systems)} systems. Choose the baseline with --system: "
+            f"{listed(table.systems)}"
+        )
+    panel = thinned(table, default_grid(table, through))
+    panel = panel.take(rng.permutation(np.flatnonzero(panel.depths > 1)))
+    panel = panel.take(pd.Series(panel.task).groupby(panel.task).cumcount().values < MOST_OF_A_TASK)
+    panel = panel.take(np.bincount(panel.task)[panel.task] > 2) if len(panel.task) else panel
+    if not len(panel.task):
+        raise InputError(
+            "a pilot needs three sessions on one task that each reach two checkpoints. With less, "
+            "assume an agent with --agent"
+        )
+    return panel.at(slice(panel.depths.max()))
+
+
+def _given(
+    designs: str | Iterable[int | str], budget: float, tasks: int
+) -> list[tuple[int, float]]:
+    texts = designs.split(",") if isinstance(designs, str) else np.atleast_1d(designs).tolist()
+    limits.whole_number(len(texts), "the number of designs", 1, limits.PLAN_DESIGNS)
+    given = []
+    for text in texts:
+        if not (match := re.fullmatch(r"(\d+)(?:\s*x(.+))?", str(text).strip().lower())):
+            raise InputError(f"a design of an ablation is written as 20 or 20x30M, not {text!r}")
+        sessions = limits.whole_number(int(match[1]), "a design's sessions", 1, MOST_SESSIONS)
+        limits.whole_number(sessions * tasks, "tasks x sessions", 1, limits.PLAN_SESSIONS)
+        given.append((sessions, parse_budget(match[2] or budget, "a design's budget")))
+    return given
+
+
+def _row(trial: Trial, depth: float, price: float | None, *, uncertain: bool) -> dict[str, Any]:
+    tokens = 2 * trial.tasks * trial.sessions * depth
+    weakest, *_, strongest = np.array_split(trial.found, min(5, len(trial.found)))
+    return {
+        "tasks": trial.tasks,
+        "sessions": trial.sessions,
+        "session_budget": depth,
+        "tokens": tokens,
+        "dollars": math.nan if price is None else tokens * price / 1e6,
+        "power": trial.power,
+        "mcse": trial.mcse,
+        "power_low": float(weakest.mean()) if uncertain else math.nan,
+        "power_high": float(strongest.mean()) if uncertain else math.nan,
+    }
+
+
+def _doubts(full: Rivals, pilot: Panel | None, deepest: float, tasks: int) -> list[str]:
+    if pilot is None or not isinstance(full, Resampled):
+        return []
+    found = []
+    if pilot.checkpoints[-1] < REACH * deepest:
+        found.append(
+            f"The pilot's curve ends at {format_budget(pilot.checkpoints[-1])}, short of "
+            f"{format_budget(deepest)}. The forecast is for the budgets that it covers."
+        )
+    if full.gap <= 4 * full.error:
+        found.append(
+            f"The pilot's {len(pilot.task)} sessions leave much doubt about what more budget is "
+            "worth. Go by the range of each power as well as by its mean."
+        )
+    if tasks > (own := len(np.unique(pilot.task))):
+        found.append(f"The {tasks} planned tasks are taken to be like the pilot's {own}.")
+    return found

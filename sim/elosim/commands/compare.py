@@ -1,0 +1,207 @@
+"""`elosim compare`: which system is better at equal cost, by how much, and from which budget."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from elosim import limits
+from elosim.arrays import Seed, generator
+from elosim.budgets import Budget, parse_budget, parse_budgets
+from elosim.commands.result import Origin, Result
+from elosim.comparison import footing, records
+from elosim.comparison.doubts import doubts
+from elosim.comparison.pairs import Pair, compare_pairs, pairings
+from elosim.comparison.sensitivity import of_verdicts
+from elosim.decisions.advice import Spending
+from elosim.errors import InputError
+from elosim.keywords import suggests_keywords
+from elosim.readers.logs import ReadOptions, Source, read_logs
+from elosim.reports.document import Document
+from elosim.trajectories.grid import RATIO, default_grid, reach
+from elosim.trajectories.panel import REACH, best_so_far
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Comparison(Result):
+    """Every table starts with `system` and `baseline`. docs/compare.md describes the columns."""
+
+    sensitivity: pd.DataFrame | None  # a row for each pair and variant, if it was asked for
+    _pairs: list[Pair]
+    _splits: dict[str, footing.Split]
+    _unit: str
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        """A row for each pair: its verdict, its average gap and its multiplier."""
+        return records.frame(self._records, "pairs")
+
+    @cached_property
+    def gaps(self) -> pd.DataFrame:
+        """A row for each pair and shared budget, with the band that holds at all of them."""
+        return records.frame(self._records, "gap")
+
+    @cached_property
+    def crossings(self) -> pd.DataFrame:
+        """A row for each budget at which the lead changes hands."""
+        return records.frame(self._records, "crossings")
+
+    @cached_property
+    def multipliers(self) -> pd.DataFrame:
+        """A row for each pair and budget of the system: the multiplier at that budget."""
+        return records.frame(self._records, "multiplier_by_budget")
+
+    @cached_property
+    def tasks(self) -> pd.DataFrame:
+        """A row for each pair and task: the average gap on that task alone."""
+        return records.frame(self._records, "tasks")
+
+    @cached_property
+    def _records(self) -> list[dict[str, Any]]:
+        return [records.record(pair) for pair in self._pairs]
+
+    def _fields(self) -> dict[str, Any]:
+        fields = {
+            "unit": self._unit,
+            "sample_tasks": self._pairs[0].duel.sampled,
+            "splits": [{"system": name} | asdict(split) for name, split in self._splits.items()],
+            "pairs": self._records,
+        }
+        return fields | ({} if self.sensitivity is None else {"sensitivity": self.sensitivity})
+
+    def _document(self) -> Document:
+        from elosim.reports.comparison import comparison_document
+        from elosim.reports.sensitivity import with_verdicts
+
+        names = ("pairs", "gaps", "crossings", "multipliers", "tasks")
+        tables = {name: getattr(self, name) for name in names}
+        document = comparison_document(self._pairs, self._splits, self._unit, self.warnings, tables)
+        return with_verdicts(document, self.sensitivity)
+
+
+@suggests_keywords
+def compare(
+    source: Source,
+    *,
+    baseline: str | None = None,
+    checkpoints: str | Iterable[Budget] | None = None,
+    price: Mapping[str, Budget] | None = None,
+    cost: str | None = None,
+    sample_tasks: bool = False,
+    split: bool = False,
+    sessions: Mapping[str, int | str] | None = None,
+    budget: Budget | None = None,
+    max_sessions: int | None = None,
+    sensitivity: bool = False,
+    seed: Seed = 0,
+    out: str | Path | None = None,
+    **reading: Unpack[ReadOptions],
+) -> Comparison:
+    """Compare systems at equal cost: the gap, where it closes, and what it is worth in budget.
+
+    Parameters
+    ----------
+    source : path, DataFrame, or a list of those
+        Logs of two or more systems on shared tasks.
+    baseline : str, optional
+        Compare each other system with this one. By default, all pairs are compared.
+    checkpoints : str or list, optional
+        The budgets to compare at, in dollars if `price` or `cost` is given.
+    price : dict, optional
+        Each system's dollars for a million units of budget, to compare at equal dollars.
+    cost : str, optional
+        The column of cumulative dollars, for the same purpose.
+    sample_tasks : bool
+        Treat the tasks as a sample of others like them. By default the result is about these.
+    split : bool
+        Run each system as the number of sessions that `analyze` advises for it.
+    sessions : dict, optional
+        The number of sessions for the systems named, in place of the advice or of one.
+    budget : number or str, optional
+        The largest budget to compare at, and the total that `split` takes advice for.
+    max_sessions : int, optional
+        The most sessions that `split` may advise.
+    sensitivity : bool
+        Repeat the comparison on other grids, and without each task and session in turn.
+    seed : int or Generator
+        Of the permutation test, and of the deal of sessions into splits.
+    out : path, optional
+        A folder for the report.
+    **reading
+        The options of docs/input.md, such as `system`, `task` and `lower_is_better`.
+
+    Returns
+    -------
+    Comparison
+        With the DataFrames `pairs`, `gaps`, `crossings`, `multipliers` and `tasks`.
+
+    Notes
+    -----
+    Sessions must be independent, and must not be stopped because of their scores. Only ranks
+    within a task are used, so a win by a hair counts as much as a rout.
+
+    Examples
+    --------
+    >>> import elosim
+    >>> old = elosim.simulate("steady", tasks=8, seed=1).table.assign(system="old")
+    >>> new = old.assign(system="new", budget=old["budget"] / 3)
+    >>> elosim.compare([old, new], baseline="old").pairs["verdict"].tolist()
+    ['ahead']
+    """
+    origin = Origin.of("compare", locals())
+    if price and (cost is not None or reading.get("axis") == "cost"):
+        raise InputError("give --price or a cost that is already in dollars, not both")
+    if max_sessions is not None and not split:
+        raise InputError("--max-sessions limits the advice of --split, so it needs that option")
+    total = None if budget is None else parse_budget(budget)
+    grid = None if checkpoints is None else np.array(parse_budgets(checkpoints, "checkpoint"))
+    if grid is not None:
+        limits.whole_number(len(grid), "the number of checkpoints", 1, limits.CHECKPOINTS)
+    rng = generator(seed)
+
+    logs = read_logs(source, cost=cost, **reading)
+    table = footing.priced(logs.table, price) if price else logs.table
+    wanted = pairings(table.systems, baseline)
+    splits, start = {}, 0.0
+    if split or sessions:
+        total = total or float(reach(table).min() if grid is None else grid[-1])
+        advised = Spending(total, max_sessions) if split else None
+        splits = footing.chosen_splits(table, sessions or {}, advised, rng)
+        counts = np.array([own.sessions for own in splits.values()])
+        if grid is None:  # nobody would split a total whose parts end before their first score
+            start = min(counts.max() * default_grid(table, total)[0], total / RATIO)
+        table = footing.grouped(table, counts, rng)
+    panel = (
+        footing.thinned(table, default_grid(table, total))
+        if grid is None
+        else best_so_far(table, grid)
+    )
+    panel = panel.at(
+        (panel.checkpoints >= start) & (REACH * panel.checkpoints <= (total or np.inf))
+    )
+    logged = footing.logged_at(table, panel.checkpoints)
+    pairs = compare_pairs(panel, wanted, rng, sampled=sample_tasks, logged=logged)
+    unit = "dollars" if price else logs.unit
+    if not pairs:
+        raise InputError(
+            "no two systems reach the same checkpoint on the same task. Check that their tasks "
+            f"have the same names, and that their sessions reach the checkpoints (unit: {unit})"
+        )
+
+    met = {(pair.system, pair.baseline) for pair in pairs}
+    names = [(table.systems[one], table.systems[other]) for one, other in wanted]
+    result = Comparison(
+        _origin=origin,
+        warnings=logs.warnings + doubts(pairs, [n for n in names if n not in met], splits),
+        sensitivity=of_verdicts(table, panel, pairs, rng) if sensitivity else None,
+        _pairs=pairs,
+        _splits=splits,
+        _unit=unit,
+    )
+    if out is not None:
+        result.save(out)
+    return result

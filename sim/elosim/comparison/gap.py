@@ -1,0 +1,75 @@
+"""The gap between two systems at equal budgets: its band, its test and its crossings."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+
+from elosim.arrays import Floats, Ints
+from elosim.comparison.duel import Duel
+from elosim.comparison.passage import Passage, passage
+from elosim.comparison.rates import Rates
+from elosim.comparison.shuffles import LEVEL, SHUFFLES, Test, shuffled
+
+Verdict = Literal["ahead", "behind", "crosses", "undetermined"]
+
+
+@dataclass(frozen=True)
+class Gap:
+    shared: Ints  # the checkpoints at which the two meet
+    budgets: Floats  # [shared]
+    rates: Rates  # a column for each
+    reach: float  # of the band, in standard errors
+    p_ahead: float  # the chance that equal systems stray as far, either way, as this one leads
+    p_behind: float
+    least_p: float  # what the clearest possible data of this size would give
+
+    @classmethod
+    def of(cls, duel: Duel, rng: np.random.Generator, shuffles: int = SHUFFLES) -> "Gap":
+        shared = duel.shared()
+        rates = duel.rates(shared, shared)
+        test = Test.of(shuffled(rates, shuffles, rng))
+        reach = test.reach
+        if duel.sampled:
+            # A real gap makes tasks agree at all budgets, which hides how many chances the band
+            # has to miss. What is left of each task once the gap is taken out shows that.
+            played = duel.reaching().min(axis=1)[:, shared] > 0
+            rest = replace(rates, by_task=rates.by_task - played * rates.excess / rates.tasks)
+            reach = max(reach, Test.of(shuffled(rest, shuffles, rng)).reach)
+        chances = test.p(rates.z), test.p(-rates.z), 1 / len(test.null)
+        return cls(shared, duel.budgets[shared], rates, reach, *chances)
+
+    @property
+    def p(self) -> float:
+        return min(self.p_ahead, self.p_behind)
+
+    @property
+    def band(self) -> tuple[Floats, Floats]:
+        """[shared] The lowest and the highest win rate, which hold at all budgets at once."""
+        return self.rates.interval(self.reach)
+
+    def verdict(self, pairs: int = 1) -> Verdict:
+        """`pairs` comparisons share the 5% chance of a false verdict."""
+        ahead, behind = (p * pairs <= LEVEL + 1e-12 for p in (self.p_ahead, self.p_behind))
+        if ahead:
+            return "crosses" if behind else "ahead"
+        return "behind" if behind else "undetermined"
+
+    def crossings(self) -> list[tuple[Passage, bool]]:
+        """One between each two stretches with opposite leaders, and whether the system rises."""
+        rates = self.rates
+        low, high = rates.interval()
+        if self.verdict() == "crosses":  # many budgets may show a lead that no one budget does
+            best, worst = rates.z.argmax(), rates.z.argmin()
+            low[best], high[worst] = max(low[best], 0.5 + 1e-9), min(high[worst], 0.5 - 1e-9)
+        leader = (low > 0.5).astype(int) - (high < 0.5)
+        found = []
+        for first, last in pairwise(np.flatnonzero(leader)):
+            if leader[first] != leader[last]:
+                part = slice(first, last + 1)
+                bounds = (low, high) if leader[first] > 0 else (1 - high, 1 - low)
+                elo = leader[first] * rates.elo[part]
+                at = passage(self.budgets[part], elo, bounds[0][part], bounds[1][part])
+                found.append((at, bool(leader[last] > 0)))
+        return found

@@ -1,0 +1,134 @@
+"""Everything that is concluded about each pair of systems."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+from scipy.special import ndtri
+
+from elosim import limits
+from elosim.arrays import Floats
+from elosim.comparison.duel import Duel
+from elosim.comparison.gap import Gap, Verdict
+from elosim.comparison.multiplier import Matching
+from elosim.comparison.passage import Passage
+from elosim.comparison.rates import POINTWISE, Rates
+from elosim.comparison.shuffles import LEVEL, SHUFFLES
+from elosim.errors import InputError, unknown
+from elosim.trajectories.panel import Panel
+
+MOST_PAIRS = 300
+RESOLUTION = 10  # shuffles that lie past the strictest level in use
+
+
+@dataclass(frozen=True)
+class TaskGap:
+    task: str
+    average: Rates  # one column
+    disagrees: bool  # whether it surely goes against the lead over all tasks
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    panel: Panel  # of the two alone: the system, then the baseline
+    duel: Duel
+    gap: Gap
+    sharing: int  # how many pairs shared the chance of a false verdict when this one was judged
+    logged: Floats  # [2, checkpoint] see `Matching`
+    seed: int
+
+    @property
+    def system(self) -> str:
+        return self.panel.systems[0]
+
+    @property
+    def baseline(self) -> str:
+        return self.panel.systems[1]
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.gap.verdict(self.sharing)
+
+    @cached_property
+    def average(self) -> Rates:
+        """One column: the win rate averaged over the shared checkpoints."""
+        return self.gap.rates.mean()
+
+    @cached_property
+    def matching(self) -> Matching:
+        return Matching(self.duel, self.logged)
+
+    @property
+    def multiplier(self) -> Passage:
+        """Curves that cross have none: it would average a saving with a loss."""
+        return Passage() if self.verdict == "crosses" else self.matching.overall
+
+    @cached_property
+    def fits(self) -> bool | None:
+        """Whether one multiplier may hold at all budgets. None if that cannot be tested."""
+        if self.verdict == "crosses":
+            return False
+        p = self.matching.misfit(np.random.default_rng(self.seed))
+        return None if p is None else p > LEVEL
+
+    @cached_property
+    def tasks(self) -> list[TaskGap]:
+        """Each task by itself. Disagreement is tested with allowance for the number of tasks."""
+        reach = max(-ndtri(LEVEL / len(self.duel.tasks)), POINTWISE)
+        lead = 1 if self.average.excess[0] >= 0 else -1
+        found = []
+        for task in self.duel.tasks:
+            duel = Duel(self.panel.take(self.panel.task == task), 0, 1)
+            average = duel.rates(duel.shared(), duel.shared()).mean()
+            found.append(TaskGap(self.panel.tasks[task], average, lead * average.z[0] < -reach))
+        return found
+
+
+def pairings(systems: Sequence[str], baseline: str | None) -> list[tuple[int, int]]:
+    """(system, baseline) for each comparison. Of all pairs, the earlier name is the baseline."""
+    if len(systems) < 2:
+        raise InputError(
+            f"a comparison needs two systems, and the logs have only {systems[0]!r}. Add a system "
+            "column, or give a file for each system with --from-name system"
+        )
+    if baseline is None:
+        wanted = [(later, first) for first, later in combinations(range(len(systems)), 2)]
+    elif baseline in systems:
+        wanted = [(i, systems.index(baseline)) for i, s in enumerate(systems) if s != baseline]
+    else:
+        raise unknown("baseline", baseline, systems)
+    what = "the number of pairs, which --baseline or --system would cut,"
+    limits.whole_number(len(wanted), what, 1, MOST_PAIRS)
+    return wanted
+
+
+def compare_pairs(
+    panel: Panel,
+    wanted: Sequence[tuple[int, int]],
+    rng: np.random.Generator,
+    *,
+    sampled: bool = False,
+    logged: Floats | None = None,
+    sharing: int | None = None,
+) -> list[Pair]:
+    """The wanted pairs that meet on some task, with verdicts by Holm's step-down procedure.
+
+    `logged` is [system, checkpoint]. `sharing` stands in for the number of pairs.
+    """
+    if logged is None:
+        logged = np.tile(panel.checkpoints, (len(panel.systems), 1))
+    panels = {pair: Panel.joined([panel.only(side) for side in pair]) for pair in wanted}
+    duels = {pair: Duel(both, 0, 1, sampled=sampled) for pair, both in panels.items()}
+    met = [pair for pair in wanted if len(duels[pair].tasks)]
+    left = sharing or len(met)
+    shuffles = max(SHUFFLES, int(RESOLUTION * left / LEVEL))
+    # Each pair restarts one stream, so that its band does not depend on the order of the pairs.
+    seed = int(rng.integers(2**63))
+    gaps = {pair: Gap.of(duels[pair], np.random.default_rng(seed), shuffles) for pair in met}
+    pairs = {}
+    for pair in sorted(met, key=lambda pair: gaps[pair].p):
+        pairs[pair] = Pair(panels[pair], duels[pair], gaps[pair], left, logged[list(pair)], seed)
+        left -= pairs[pair].verdict != "undetermined"
+    return [pairs[pair] for pair in met]

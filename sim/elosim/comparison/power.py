@@ -1,0 +1,78 @@
+"""How often a planned ablation would find its gap, and the fewest sessions that suffice."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from elosim.arrays import Bools, Floats
+from elosim.comparison.duel import Duel
+from elosim.comparison.gap import Gap
+from elosim.comparison.rivals import Rivals
+from elosim.trajectories.panel import Panel
+
+MOST_SESSIONS = 1_000  # of one system, over all tasks
+SHUFFLES = 500  # a quarter of a real comparison's, which moves its power by under a point
+BAR = 2.0  # roughly the z that a verdict takes. It only steers the search
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Simulated ablations of one design."""
+
+    tasks: int
+    sessions: int  # of each system on each task
+    found: Bools  # [replicate] from the weakest true gap to the strongest
+
+    @classmethod
+    def of(
+        cls, rivals: Rivals, tasks: int, sessions: int, replicates: int, rng: np.random.Generator
+    ) -> "Trial":
+        strengths = ndtri((np.arange(replicates) + 0.5) / replicates)
+        studies = rivals.studies(tasks, sessions, strengths, rng)
+        return cls(tasks, sessions, np.array([finds(s, rivals.checkpoints, rng) for s in studies]))
+
+    @property
+    def power(self) -> float:
+        return float(self.found.mean())
+
+    @property
+    def mcse(self) -> float:
+        return math.sqrt(self.power * (1 - self.power) / len(self.found))
+
+    def needed(self, power: float) -> int:
+        """Sessions for that power, if the test's z grows as their square root."""
+        seen = (self.found.sum() + 0.5) / (len(self.found) + 1)
+        growth = max(BAR + ndtri(power), 0.5) / max(BAR + ndtri(seen), 0.5)
+        return math.ceil(self.sessions * growth**2)
+
+
+def finds(values: Floats, checkpoints: Floats, rng: np.random.Generator) -> bool:
+    """Whether `compare` calls the first side of values [side, task, session, checkpoint] ahead."""
+    own = Panel.of(values[0], checkpoints)
+    duel = Duel(Panel.joined([own, replace(own, values=values[1].reshape(own.values.shape))]), 0, 1)
+    return len(duel.tasks) > 0 and Gap.of(duel, rng, SHUFFLES).verdict() == "ahead"
+
+
+def fewest(
+    rivals: Rivals, tasks: int, power: float, replicates: int, rng: np.random.Generator
+) -> Trial:
+    """The smallest design that has the power, to within a twentieth, or else the largest allowed."""
+    most = max(MOST_SESSIONS // tasks, 2)
+    sessions = min(max(24 // tasks, 2), most)
+    for _ in range(2):  # rough trials come near
+        rough = Trial.of(rivals, tasks, sessions, max(replicates // 6, 4), rng)
+        sessions = min(max(rough.needed(power), 2), most)
+    weak, enough = 1, None  # the most sessions that fell short, and the least trial that did not
+    while True:
+        trial = Trial.of(rivals, tasks, sessions, replicates, rng)
+        if trial.power >= power:
+            enough = trial
+        elif sessions == most:
+            return trial
+        else:
+            weak = sessions
+        sessions = min(max(trial.needed(power), weak + 1 + weak // 20), most)
+        if enough and sessions > 0.95 * enough.sessions:
+            return enough

@@ -1,0 +1,137 @@
+"""A baseline and a more efficient twin, for planning: from an assumed agent or from a pilot.
+
+The twin reaches at any budget what the baseline reaches at `factor` times that budget.
+"""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+import numpy as np
+
+from elosim.agents.faults import on_task
+from elosim.agents.protocol import Agent
+from elosim.arrays import Floats
+from elosim.budgets import format_budget
+from elosim.errors import InputError
+from elosim.trajectories.panel import REACH, Panel
+
+SMOOTHING = 2  # checkpoints on each side over which a pilot's gap is averaged
+
+
+class Rivals(Protocol):
+    checkpoints: Floats
+
+    def studies(
+        self, tasks: int, sessions: int, strengths: Floats, rng: np.random.Generator
+    ) -> Iterator[Floats]:
+        """Values [side, task, session, checkpoint] of one study for each strength, twin first.
+
+        A strength is the true gap, in standard errors from what is known of it.
+        """
+
+
+class Assumed:
+    """An agent is known exactly, so strengths make no difference."""
+
+    def __init__(self, agent: Agent, factor: float, checkpoints: Floats) -> None:
+        self._agent, self._factor, self.checkpoints = agent, factor, checkpoints
+
+    def studies(
+        self, tasks: int, sessions: int, strengths: Floats, rng: np.random.Generator
+    ) -> Iterator[Floats]:
+        agents = [on_task(self._agent, task, tasks) for task in range(tasks)]
+        budgets = np.tile(self.checkpoints, (sessions, 1))
+        for _ in strengths:
+            scores = [[a.run(pace * budgets, rng) for a in agents] for pace in (self._factor, 1)]
+            yield np.maximum.accumulate(scores, axis=3)
+
+
+class Resampled:
+    """Both sides draw a pilot's sessions with replacement, and the baseline reads them earlier.
+
+    A session that is drawn for both sides always beats its own past, which inflates the gap. So
+    the gap is measured between different sessions, and the baseline lags by only as many steps
+    as give that gap. Ties, early ends and differences between tasks stay as in the pilot.
+    """
+
+    def __init__(self, panel: Panel, factor: float, budget: float) -> None:
+        x = np.log(panel.checkpoints)
+        # The twin is the pilot, so it needs the pilot's curve up to `factor` times the budget.
+        top = int((REACH * panel.checkpoints <= factor * budget).sum())
+        self._columns = np.flatnonzero(x[:top] - x[0] >= np.log(factor) - 1e-9)
+        if not len(self._columns):
+            first, last = map(format_budget, panel.checkpoints[[0, -1]])
+            raise InputError(
+                f"the pilot's curve runs from {first} to {last}, which does not show what "
+                f"{factor:g} times the budget is worth below {format_budget(budget)}"
+            )
+        self.checkpoints = panel.checkpoints[self._columns] / factor
+        self._values = values = [panel.values[panel.task == t] for t in np.unique(panel.task)]
+        shifts = np.array([(x[self._columns] - x[self._earlier(i)]).mean() for i in range(top)])
+        lag = float(np.interp(np.log(factor), shifts, np.arange(top)))
+        self._lags = np.arange(min(2 * int(lag) + 3, top))
+
+        games = [np.array([self._games(own, i) for i in self._lags]) for own in values]
+        weights = np.maximum(1 - np.abs(self._lags - lag), 0)
+        drawn = np.mean([_mean(own, same=True) for own in games], axis=0)
+        self._drawn = np.maximum.accumulate(_size(drawn)) + 1e-9 * self._lags
+
+        apart = [weights @ _mean(own, same=False) for own in games]
+        gap, near = np.mean(apart, axis=0), _smoother(len(self._columns))
+        self.gap, variance = float(_size(near @ gap)), 0.0
+        for own, whole in zip(games, apart, strict=True):
+            without = np.tensordot(weights, _without_each(own), 1)
+            sizes = _size((gap + (without - whole) / len(games)) @ near.T)
+            variance += (len(sizes) - 1) * sizes.var()
+        self.error = float(np.sqrt(variance))  # of `gap`, by the jackknife
+
+    def studies(
+        self, tasks: int, sessions: int, strengths: Floats, rng: np.random.Generator
+    ) -> Iterator[Floats]:
+        pool, counts = np.concatenate(self._values), np.array([len(v) for v in self._values])
+        earlier = np.array([self._earlier(lag) for lag in self._lags])
+        for lag in np.interp(self.gap + strengths * self.error, self._drawn, self._lags):
+            task = np.resize(rng.permutation(len(counts)), tasks)[:, None]
+            rows = (counts.cumsum() - counts)[task] + rng.integers(
+                counts[task], size=(2, tasks, sessions)
+            )
+            lags = (lag + rng.random((tasks, sessions))).astype(int)
+            columns = np.array([earlier[0 * lags], earlier[lags]])
+            yield pool[rows[..., None], columns]
+
+    def _earlier(self, lag: int) -> np.ndarray:
+        return np.asarray(np.maximum(self._columns - lag, 0))
+
+    def _games(self, values: Floats, lag: int) -> Floats:
+        """[twin's session, baseline's session, column] 1, 0 or -1, and NaN for no game."""
+        own, rival = values[:, None, self._columns], values[None, :, self._earlier(lag)]
+        return np.where(
+            np.isnan(own) | np.isnan(rival), np.nan, 1.0 * (own > rival) - (own < rival)
+        )
+
+
+def _size(gaps: Floats) -> Floats:
+    """One number for gaps [..., column], as the test measures a lead."""
+    return np.asarray(np.sqrt((np.maximum(gaps, 0) ** 2).mean(axis=-1)))
+
+
+def _mean(games: Floats, *, same: bool) -> Floats:
+    """[..., column] Of games [..., session, session, column], with or without a session's own."""
+    played = ~np.isnan(games) & (same | ~np.eye(games.shape[-2], dtype=bool))[..., None]
+    total = np.where(played, games, 0).sum(axis=(-3, -2))
+    return np.asarray(total / np.maximum(played.sum(axis=(-3, -2)), 1))
+
+
+def _without_each(games: Floats) -> Floats:
+    """[lag, session, column] The mean between different sessions, with each left out in turn."""
+    played = ~np.isnan(games) & ~np.eye(games.shape[1], dtype=bool)[..., None]
+    total, count = (
+        part.sum(axis=(1, 2))[:, None] - part.sum(axis=1) - part.sum(axis=2)
+        for part in (np.where(played, games, 0), played)
+    )
+    return np.asarray(total / np.maximum(count, 1))
+
+
+def _smoother(count: int) -> Floats:
+    near = np.abs(np.arange(count)[:, None] - np.arange(count)) <= SMOOTHING
+    return np.asarray(near / near.sum(axis=1, keepdims=True))

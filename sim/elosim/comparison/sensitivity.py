@@ -1,0 +1,151 @@
+"""Whether advice and verdicts survive other readings of the logs, and what a change would cost."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from elosim import limits
+from elosim.analysis.systems import RULES, Rule, SystemAnalysis, conclude
+from elosim.comparison.footing import logged_at
+from elosim.comparison.pairs import Pair, compare_pairs
+from elosim.comparison.variants import variants
+from elosim.decisions.advice import Advice, Spending
+from elosim.errors import InputError
+from elosim.rating.options import Pipeline
+from elosim.rating.pipeline import rate_curves
+from elosim.trajectories.panel import Panel
+from elosim.trajectories.table import Trajectories
+
+MOST_SUBJECTS = 15
+AS_RUN = ("main", "as run")
+_NAMES = {"kind": "str", "variant": "str"}
+ADVICE_COLUMNS = {"system": "str", **_NAMES, "sessions": "Int64"} | dict.fromkeys(
+    ("inflection", "cost", "cost_if_right"), "float64"
+)
+VERDICT_COLUMNS = {"system": "str", "baseline": "str", **_NAMES, "verdict": "string"} | (
+    dict.fromkeys(("elo", "multiplier", "cost"), "float64")
+)
+
+
+def of_advice(
+    table: Trajectories,
+    panel: Panel,
+    systems: Sequence[SystemAnalysis],
+    pipeline: Pipeline,
+    rule: Rule | None,
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    """A row for each system and variant, starting with the analysis as it was run.
+
+    `cost` is the Elo by which the variant's split falls short of the advised one, as the default
+    method values splits on all the data. `cost_if_right` is the reverse, by the variant's values.
+    """
+    _require_few(len(systems), "systems")
+    # The paper's rules read no band, so its resamples would be wasted.
+    paper = replace(pipeline, method="paper", mode="self", anchor=None, resamples=0)
+    default = replace(paper, method="calibrated", resamples=pipeline.resamples)
+    same = paper if pipeline.method == "paper" else default
+    seed, rows = int(rng.integers(2**63)), []
+
+    def again(
+        panel: Panel, pipeline: Pipeline, spending: Spending, rule: Rule | None
+    ) -> SystemAnalysis | None:
+        try:
+            (curve,) = rate_curves(panel, pipeline, np.random.default_rng(seed))
+        except InputError:  # what is left has no games
+            return None
+        return conclude(curve, pipeline, spending, rule)
+
+    for main in systems:
+        index, spending = table.systems.index(main.curve.name), main.spending
+        own = panel.only(index)
+        found: dict[tuple[str, str], SystemAnalysis | None] = {AS_RUN: main}
+        valued: SystemAnalysis | None = main
+        if same is paper:
+            valued = found["method", "the default method"] = again(own, default, spending, None)
+        for other in RULES:
+            if same is default or other != (rule or "last_peak"):
+                found["method", f"the paper's {other}"] = again(own, paper, spending, other)
+        for variant in variants(table, panel, [index], rng):
+            part = variant.panel.only(index)
+            found[variant.kind, variant.name] = again(part, same, spending, rule)
+        for key, analysis in found.items():
+            advice = analysis.advice if analysis else None
+            rows.append(
+                (
+                    *(main.curve.name, *key, advice.sessions if advice else None),
+                    analysis.inflection.budget if analysis else None,
+                    _shortfall(valued.advice if valued else None, advice, main.advice),
+                    _shortfall(advice, main.advice, advice),
+                )
+            )
+    return pd.DataFrame(rows, columns=list(ADVICE_COLUMNS)).astype(ADVICE_COLUMNS)
+
+
+def of_verdicts(
+    table: Trajectories, panel: Panel, pairs: Sequence[Pair], rng: np.random.Generator
+) -> pd.DataFrame:
+    """A row for each pair and variant, starting with the comparison as it was run.
+
+    `elo` is the average gap. `cost` is the Elo lost, by the gap on all the data, in choosing the
+    variant's leader. The paper's joint Elo gives a gap, but has no rule for a verdict.
+    """
+    _require_few(len(pairs), "pairs")
+    rows = []
+    for pair in pairs:
+        main = float(pair.average.elo[0])
+        for kind, name, verdict, elo, multiplier in _repeats(table, panel, pair, rng):
+            cost = abs(main) * (elo * main < 0) if np.isfinite(elo) else np.nan
+            rows.append((pair.system, pair.baseline, kind, name, verdict, elo, multiplier, cost))
+    return pd.DataFrame(rows, columns=list(VERDICT_COLUMNS)).astype(VERDICT_COLUMNS)
+
+
+def _repeats(
+    table: Trajectories, panel: Panel, pair: Pair, rng: np.random.Generator
+) -> Iterator[tuple[Any, ...]]:
+    sides = table.systems.index(pair.system), table.systems.index(pair.baseline)
+
+    def read(pair: Pair) -> tuple[Any, ...]:
+        return pair.verdict, float(pair.average.elo[0]), pair.multiplier.estimate
+
+    def again(panel: Panel, sampled: bool = pair.duel.sampled) -> tuple[Any, ...]:
+        same_grid = np.array_equal(panel.checkpoints, pair.panel.checkpoints)
+        logged = usual if same_grid else logged_at(table, panel.checkpoints)
+        met = compare_pairs(
+            panel, [sides], rng, sampled=sampled, logged=logged, sharing=pair.sharing
+        )
+        return read(met[0]) if met else (None, np.nan, None)
+
+    usual = logged_at(table, panel.checkpoints)
+    yield *AS_RUN, *read(pair)
+    yield "method", "the paper's joint Elo", None, _joint_gap(pair, rng), None
+    if len(pair.duel.tasks) > 1:
+        name = "these tasks only" if pair.duel.sampled else "tasks as a sample"
+        yield "method", name, *again(panel, not pair.duel.sampled)
+    for variant in variants(table, panel, list(sides), rng):
+        yield variant.kind, variant.name, *again(variant.panel)
+
+
+def _joint_gap(pair: Pair, rng: np.random.Generator) -> float:
+    """Averaged as win rates, as the gap that it stands beside is."""
+    both = pair.panel.take(np.isin(pair.panel.task, pair.duel.tasks)).at(pair.gap.shared)
+    own, rival = rate_curves(both, Pipeline("paper", "joint", resamples=0), rng)
+    rate = np.mean(1 / (1 + 10 ** ((rival.elo - own.elo) / 400)))
+    return float(400 * np.log10(rate / (1 - rate)))
+
+
+def _shortfall(values: Advice | None, taken: Advice | None, forgone: Advice | None) -> float:
+    """By the worth in `values`. NaN for a split that it has not valued."""
+    if not (values and values.worth and taken and forgone):
+        return np.nan
+    asked = np.log([forgone.sessions, taken.sessions])
+    gains = np.interp(asked, np.log(values.worth.sessions), values.worth.gain, right=np.nan)
+    return float(gains[0] - gains[1])
+
+
+def _require_few(count: int, what: str) -> None:
+    what = f"the number of {what} for --sensitivity, which --system would cut,"
+    limits.whole_number(count, what, 1, MOST_SUBJECTS)

@@ -1,0 +1,79 @@
+"""Other ways to read the same logs, on which a sound conclusion should not depend."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from elosim.arrays import Floats, Ints
+from elosim.comparison.footing import schedule, thinned
+from elosim.trajectories.grid import RATIO
+from elosim.trajectories.panel import Panel
+from elosim.trajectories.table import Trajectories
+
+KINDS = {
+    "grid": "Other grids",
+    "method": "Other methods",
+    "task": "Without one task",
+    "session": "Without one session",
+}
+MOST_LEFT_OUT = 100  # of each kind; past it, a random sample
+MOST_STEPS = 60
+
+
+@dataclass(frozen=True)
+class Variant:
+    kind: str
+    name: str
+    panel: Panel
+
+
+def variants(
+    table: Trajectories, panel: Panel, systems: list[int], rng: np.random.Generator
+) -> Iterator[Variant]:
+    """Variants of `panel`, which has a row for each of the table's sessions, for these systems."""
+    own = np.isin(panel.system, systems) & (panel.depths > 0)
+    used = panel.checkpoints[: min(panel.depths[panel.system == s].max() for s in systems)]
+    for name, grid in _grids(used, schedule(table, systems[0])).items():
+        yield Variant("grid", name, thinned(table, grid).take(own))
+    tasks = np.unique(panel.task[own])
+    for task in _some(tasks, rng) if len(tasks) > 1 else ():
+        yield Variant(
+            "task", f"without {panel.tasks[task]}", panel.take(own & (panel.task != task))
+        )
+    for session in _some(np.flatnonzero(own), rng):
+        name = f"without {table.sessions[session]}"
+        name += f" of {panel.systems[panel.system[session]]}" * (len(systems) > 1)
+        name += f" on {panel.tasks[panel.task[session]]}" * (len(tasks) > 1)
+        yield Variant("session", name, panel.take(own & (np.arange(len(own)) != session)))
+
+
+def _grids(used: Floats, logged: Floats | None) -> dict[str, Floats]:
+    """Over the same range. Sessions that log on a schedule are read on it, never between."""
+    first, last = used[[0, -1]]
+
+    def down(top: float, ratio: float) -> Floats:
+        count = int(np.log(top / first) / np.log(ratio) + 1e-9) + 1
+        return np.asarray(top / ratio ** np.arange(min(count, MOST_STEPS))[::-1])
+
+    grids = {f"steps of {ratio:g}x": down(last, ratio) for ratio in (1.25, RATIO, 2.0, 3.0)}
+    for thirds, name in ((1, "a third"), (2, "two thirds")):
+        grids[f"shifted by {name} of a step"] = np.append(
+            down(last / RATIO ** (1 + thirds / 3), RATIO), last
+        )
+    if logged is not None:
+        logged = np.append(logged[logged < last], last)
+        for name, grid in grids.items():
+            grids[name] = np.unique(logged[np.abs(np.log(logged / grid[:, None])).argmin(axis=1)])
+    grids["without the first quarter of the checkpoints"] = used[len(used) // 4 :]
+    grids["without the last checkpoint"] = used[:-1]
+    seen, distinct = [used], {}
+    for name, grid in grids.items():
+        if len(grid) > 1 and not any(len(g) == len(grid) and np.allclose(g, grid) for g in seen):
+            seen.append(grid)
+            distinct[name] = grid
+    return distinct
+
+
+def _some(items: Ints, rng: np.random.Generator) -> Ints:
+    return np.sort(rng.permutation(items)[:MOST_LEFT_OUT])

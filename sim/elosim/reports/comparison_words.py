@@ -1,0 +1,117 @@
+"""A pair's conclusions in sentences."""
+
+from elosim.budgets import format_budget
+from elosim.comparison.pairs import Pair
+from elosim.comparison.passage import Passage
+from elosim.errors import listed
+from elosim.reports.document import number
+
+
+def headline(pair: Pair, unit: str) -> str:
+    """One sentence."""
+    if pair.verdict == "crosses":
+        (_, rises), *_ = crossings = pair.gap.crossings()
+        first, second = _sides(pair, not rises)
+        near = " and ".join(_near(at, unit) for at, _ in crossings)
+        if len(crossings) > 1:
+            return f"{first} leads {second} at first, and the lead changes hands near {near}."
+        return f"{first} leads at small budgets, and {second} overtakes it near {near}."
+    if pair.verdict == "undetermined":
+        return (
+            f"These data can't tell {pair.system} from {pair.baseline}: {pair.system} wins "
+            f"{_wins(pair, True)} of games at equal {unit}."
+        )
+    ahead = pair.verdict == "ahead"
+    winner, loser = _sides(pair, ahead)
+    if (pair.average.excess[0] > 0) != ahead or pair.gap.crossings():
+        best = pair.gap.budgets[(pair.gap.rates.z * (1 if ahead else -1)).argmax()]
+        return (
+            f"{winner} is ahead of {loser} near {amount(best, unit)}, but perhaps not at every "
+            f"budget: over all of them it wins {_wins(pair, ahead)} of games."
+        )
+    found = pair.multiplier if ahead else inverse(pair.multiplier)
+    needs = ""
+    if pair.fits is not False and found.estimate:
+        needs = f", and {loser} needs {times(found.estimate)} times ({span(found)}) the {unit}"
+    elif found.low and found.low > 1 and not found.estimate:
+        needs = f", and {loser} needs over {times(found.low)} times the {unit}"
+    return (
+        f"{winner} is ahead of {loser}: it wins {_wins(pair, ahead)} of games at equal {unit}"
+        f"{needs}{' to match it' * bool(needs)}."
+    )
+
+
+def remarks(pair: Pair, unit: str) -> list[str]:
+    """What qualifies the headline."""
+    found = []
+    low, high = pair.average.interval()
+    if pair.verdict == "undetermined" and not low[0] <= 0.5 <= high[0]:
+        many = f" and {pair.sharing} pairs" if pair.sharing > 1 else ""
+        found.append(
+            f"That interval alone leaves out an even match, but a verdict must allow for many "
+            f"budgets{many}."
+        )
+    if pair.verdict != "crosses":
+        found += [f"The curves may cross near {_near(at, unit)}." for at, _ in pair.gap.crossings()]
+    if pair.fits is False:
+        found.append(f"No single multiplier fits.{_ends(pair, unit)}")
+    if against := [own.task for own in pair.tasks if own.disagrees]:
+        _, trailing = _sides(pair, pair.average.excess[0] >= 0)
+        found.append(f"The tasks disagree: {trailing} is the better one on {listed(against)}.")
+    return found
+
+
+def amount(budget: float, unit: str) -> str:
+    return "$" * (unit == "dollars") + format_budget(budget)
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:.1f}" if 0.995 <= ratio < 9.95 else f"{float(f'{ratio:.2g}'):g}"
+
+
+def span(found: Passage) -> str:
+    if found.low and found.high:
+        return f"{times(found.low)} to {times(found.high)}"
+    if found.low:
+        return f"{times(found.low)} or more"
+    return f"{times(found.high)} or less" if found.high else "any"
+
+
+def multiplier(found: Passage) -> str:
+    if found.estimate:
+        return f"{times(found.estimate)} ({span(found)})"
+    return span(found) if found.low or found.high else "unknown"
+
+
+def percent(rate: float, low: float, high: float) -> str:
+    return f"{number(100 * rate)}% ({number(100 * low)} to {number(100 * high)})"
+
+
+def inverse(found: Passage) -> Passage:
+    return Passage(*(x and 1 / x for x in (found.estimate, found.high, found.low)))
+
+
+def _sides(pair: Pair, system_first: bool) -> tuple[str, str]:
+    return (pair.system, pair.baseline) if system_first else (pair.baseline, pair.system)
+
+
+def _wins(pair: Pair, of_system: bool) -> str:
+    rate, low, high = (float(x[0]) for x in (pair.average.rate, *pair.average.interval()))
+    return percent(rate, low, high) if of_system else percent(1 - rate, 1 - high, 1 - low)
+
+
+def _near(at: Passage, unit: str) -> str:
+    estimate, low, high = (amount(x, unit) if x else "?" for x in (at.estimate, at.low, at.high))
+    return f"{estimate} ({low} to {high})"
+
+
+def _ends(pair: Pair, unit: str) -> str:
+    """The multiplier at the first and last budgets that have one."""
+    known = [(i, found) for i, found in pair.matching.by_budget().items() if found.estimate]
+    if len(known) < 2:
+        return ""
+    first, last = (
+        f"{multiplier(found)} times the {unit} at {amount(pair.duel.budgets[i], unit)}"
+        for i, found in (known[0], known[-1])
+    )
+    return f" To match {pair.system}, {pair.baseline} needs {first}, and {last}."
