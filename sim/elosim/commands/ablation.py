@@ -79,6 +79,8 @@ def plan_ablation(
     else:
         counts = [tasks] if tasks else [1, 8] if pilot is None else [own]
         trials = [(budget, fewest(full, count, power, replicates, rng)) for count in counts]
+        halves = [(t.tasks, t.sessions // 2) for _, t in trials if t.sessions > 1]
+        trials += [(budget, Trial.of(full, *half, replicates, rng)) for half in halves]
         if full.checkpoints[0] < budget / 4 < full.checkpoints[-1]:
             trials += [(budget / 4, fewest(rivals(budget / 4), counts[-1], power, replicates, rng))]
 

@@ -25,7 +25,7 @@ from elosim.planning.fit import fit
 from elosim.planning.forecast import Forecast
 from elosim.planning.payoff import Terms
 from elosim.rating.options import Method, Pipeline
-from elosim.readers.logs import ReadOptions, Source, read_logs
+from elosim.readers.logs import PilotOptions, Source, read_logs
 from elosim.reports.document import Document
 from elosim.workers import in_order, worker_count
 
@@ -76,7 +76,7 @@ def plan(
     seed: Seed = 0,
     out: str | Path | None = None,
     progress: bool = False,
-    **reading: Unpack[ReadOptions],
+    **reading: Unpack[PilotOptions],
 ) -> Plan | AblationPlan:
     """Simulate candidate studies of how to split `budget`, from a pilot's logs or an `agent`.
 
@@ -100,7 +100,7 @@ def plan(
         baseline_of = (
             Recipe.of(agent, settings or {})
             if source is None
-            else read_logs(source, **(reading | {"system": system}))
+            else read_logs(source, system=system, **reading)
         )
         ablation = plan_ablation(
             origin, baseline_of, detect, power, total, designs, tasks, price, replicates, rng

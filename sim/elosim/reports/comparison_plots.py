@@ -91,7 +91,8 @@ def power(designs: pd.DataFrame, wanted: float, unit: str) -> Figure:
         panel.errorbar(own["tokens"], own["power"], 2 * own["mcse"], marker="o", label=name)
         for row in own.itertuples():
             at = (row.tokens, row.power)
-            panel.annotate(str(row.sessions), at, (5, 5), textcoords="offset points")
+            offset = (6, -12) if count > 1 else (-16, 6)  # equal totals have much the same power
+            panel.annotate(str(row.sessions), at, offset, textcoords="offset points")
     panel.axhline(wanted, **REFERENCE)
     panel.set(xscale="log", xlim=(designs["tokens"].min() / 2, designs["tokens"].max() * 2))
     panel.set(ylim=(0, 1.05), ylabel="Power")

@@ -45,12 +45,12 @@ def remarks(pair: Pair, unit: str) -> list[str]:
     """What qualifies the headline."""
     found = []
     low, high = pair.average.interval()
-    if pair.verdict == "undetermined" and not low[0] <= 0.5 <= high[0]:
-        many = f" and {pair.sharing} pairs" if pair.sharing > 1 else ""
-        found.append(
-            f"That interval alone leaves out an even match, but a verdict must allow for many "
-            f"budgets{many}."
-        )
+    if pair.verdict == "undetermined" and pair.gap.verdict() != "undetermined":
+        found.append("Alone, this pair would differ, but the verdict allows for the other pairs.")
+    elif pair.verdict == "undetermined" and not low[0] <= 0.5 <= high[0]:
+        found.append("That interval leaves out 50%, but the verdict's test is stricter.")
+    elif pair.verdict in ("ahead", "behind"):
+        found += _where(pair, unit)
     if pair.verdict != "crosses":
         found += [f"The curves may cross near {_near(at, unit)}." for at, _ in pair.gap.crossings()]
     if pair.fits is False:
@@ -103,6 +103,17 @@ def _wins(pair: Pair, of_system: bool) -> str:
 def _near(at: Passage, unit: str) -> str:
     estimate, low, high = (amount(x, unit) if x else "?" for x in (at.estimate, at.low, at.high))
     return f"{estimate} ({low} to {high})"
+
+
+def _where(pair: Pair, unit: str) -> list[str]:
+    """Said only of a winner that seems to trail somewhere."""
+    gap, ahead = pair.gap, pair.verdict == "ahead"
+    clear = gap.budgets[gap.band[0] > 0.5 if ahead else gap.band[1] < 0.5]
+    if not len(clear) or ((gap.rates.excess > 0) == ahead).all():
+        return []
+    first, last = amount(clear[0], unit), amount(clear[-1], unit)
+    where = f"between {first} and {last}" if len(clear) > 1 else f"at {first}"
+    return [f"The band shows the lead only {where}."]
 
 
 def _ends(pair: Pair, unit: str) -> str:
