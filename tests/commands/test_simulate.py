@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
@@ -71,3 +75,18 @@ def test_a_faulty_agent_gets_one_line_and_its_prints_stay_off_stdout(cli, tmp_pa
     greeting, message = outcome.err.splitlines()
     assert greeting == "hello"
     assert cause in message
+
+
+def test_replacing_a_file_is_said(cli, tmp_path):
+    said = [cli("simulate", "iid", "-o", tmp_path / "log.csv").err for _ in range(2)]
+    assert ["log.csv was there already, and was replaced" in err for err in said] == [False, True]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("arguments", [["--help"], ["simulate", "iid", "-o", "log.csv"]])
+def test_a_full_disk_under_stdout_gets_one_line(tmp_path, arguments):
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "elosim", *arguments]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, cwd=tmp_path, text=True)
+    assert done.returncode == 2
+    assert done.stderr == "elosim: cannot write the output: No space left on device\n"

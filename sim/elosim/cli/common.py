@@ -4,7 +4,7 @@ import json
 import shlex
 import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, TypeVar
@@ -29,7 +29,8 @@ Settings = Annotated[
     typer.Option("--set", metavar="NAME=VALUE", help="Set a parameter of the agent. Repeatable."),
 ]
 AGENT_HELP = (
-    "iid, diminishing, sticky, steady, convex, waves, replay, search, logged, or FILE.py:NAME."
+    "iid, diminishing, sticky, steady, convex, waves, climber, collector, population, "
+    "replay, search, logged, or FILE.py:NAME."
 )
 Jobs = Annotated[int | None, typer.Option(help="Workers. [default: one a core]")]
 MaxSessions = Annotated[int | None, typer.Option(help="The most sessions that you can run.")]
@@ -81,4 +82,5 @@ def _require_writable(out: Path) -> None:
 
 
 def say(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+    with suppress(OSError):  # on a full disk the exit status is all that can be said
+        print(printable(message), file=sys.stderr)

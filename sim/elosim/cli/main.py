@@ -2,6 +2,7 @@
 
 import io
 import sys
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Annotated
@@ -39,7 +40,7 @@ for _name in COMMANDS:
 
 def _version(wanted: bool) -> None:
     if wanted:
-        print(f"elosim {__version__}")
+        print(f"elosim {__version__}", flush=True)
         raise typer.Exit
 
 
@@ -66,4 +67,9 @@ def main() -> None:
     except typer.TyperException as error:
         say(f"elosim: {error.format_message()}")
         say("Add --help to see the options.")
+    except OSError as error:  # such as a full disk under stdout
+        say(f"elosim: {error.filename or 'cannot write the output'}: {error.strerror or error}")
+        # Python would try to write what is left as it exits, and report the failure again.
+        with suppress(OSError):
+            sys.stdout.close()
     sys.exit(2)

@@ -1,5 +1,6 @@
 """`elosim simulate`: a synthetic agent's sessions, as the table that real logs use."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,6 +29,8 @@ ROWS = 200
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Simulation(Result):
+    """What `simulate` returns."""
+
     table: pd.DataFrame  # system, task, session, budget, score
     _recipe: Recipe
     _design: design.Design
@@ -77,10 +80,60 @@ def simulate(
     seed: Seed = 0,
     output: str | Path | None = None,
 ) -> Simulation:
-    """Run `sessions` sessions of `budget` tokens on each task, and write them to `output`.
+    """Simulate an agent's sessions, as the table that real logs use.
 
-    `agent` is a built-in name, "file.py:name", or a function or class of your own. A session makes
-    200 evenly spaced submissions, or one an attempt if `settings` gives an attempt's cost.
+    Parameters
+    ----------
+    agent : str, function or class
+        A built-in name such as "iid", "diminishing" or "sticky", a "FILE.py:NAME", or code of
+        your own. docs/agents.md describes each.
+    tasks : int, default 1
+        The number of tasks, each with its own scale of scores.
+    sessions : int, default 5
+        The number of sessions on each task.
+    budget : float or str, default 1e8
+        What each session spends, as a number or as text such as "100M".
+    settings : dict, optional
+        The agent's parameters by name, with its "faults" if it is to have any.
+    rows : int, optional
+        Evenly spaced submissions in each session. By default there are 200, or one for each
+        attempt if `settings` gives an attempt's "cost".
+    name : str, optional
+        The system's name in the table. By default it is the agent's.
+    seed : int or numpy.random.Generator, default 0
+        The source of every random draw.
+    output : str or path, optional
+        A CSV file to write the table to. A file of that name is replaced, with a warning.
+
+    Returns
+    -------
+    Simulation
+        Its `table` has a row for each submission, with the columns system, task, session, budget
+        and score. `true_curve`, `true_inflection` and `true_splits` hold what an analysis of
+        infinitely many sessions would find, and are computed when first asked for.
+
+    Raises
+    ------
+    InputError
+        If the agent or a setting is unknown, the request is past a limit, or your agent fails.
+
+    Notes
+    -----
+    Sessions are independent, and a higher score is better. The truth is exact where the agent
+    has a closed form. Elsewhere it comes from brute force, and carries its Monte Carlo error.
+
+    Examples
+    --------
+    An agent that slows down at 20M tokens does best with five sessions in a budget of 100M.
+
+    >>> import elosim
+    >>> runs = elosim.simulate("diminishing", sessions=4, rows=10, settings={"inflection": "20M"})
+    >>> runs.table.shape
+    (40, 5)
+    >>> round(runs.true_inflection)
+    20000000
+    >>> int(runs.true_splits.set_index("sessions")["regret"].idxmin())
+    5
     """
     origin = Origin.of("simulate", locals())
     limits.whole_number(sessions, "the number of sessions", 1, limits.SESSIONS)
@@ -114,6 +167,11 @@ def simulate(
     table = design.submissions(agents, sessions, budgets, name or recipe.name, rng)
     if table.empty:
         raise InputError(f"every session of {recipe.name} ended before its first row")
+    warnings = []
     if output is not None:
+        if os.path.isfile(output):  # noqa: PTH113 (never raises)
+            warnings.append(f"{output} was there already, and was replaced.")
         replace_csv([table], Path(output))
-    return Simulation(_origin=origin, table=table, _recipe=recipe, _design=plan, _agents=agents)
+    return Simulation(
+        _origin=origin, warnings=warnings, table=table, _recipe=recipe, _design=plan, _agents=agents
+    )
