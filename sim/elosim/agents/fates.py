@@ -33,11 +33,13 @@ class Leap(Fault):
     at: Budget = 3e7
     spread: float = Field(0.3, ge=0, le=5)  # of the log of that budget
     size: float = Field(5.0, ge=0)
+    scatter: float = Field(0.0, ge=0, le=5)  # of the log of its size, which reorders the sessions
 
     def run(self, agent: Agent, budgets: Floats, rng: np.random.Generator) -> Floats:
         moments = self.at * rng.lognormal(0, self.spread, (len(budgets), 1))
+        sizes = self.size * rng.lognormal(0, self.scatter, (len(budgets), 1))
         best = np.maximum.accumulate(agent.run(budgets, rng), axis=1)
-        return np.asarray(best + self.size * (budgets >= moments))
+        return np.asarray(best + sizes * (budgets >= moments))
 
 
 class Crashes(Fault):

@@ -52,22 +52,23 @@ def agent_from(table: Floats, budget: float) -> Agent:
     unit = max(final[-1] - final[0], 0.1) / 3 if final[0] > -np.inf else 1.0
 
     faults: list[Fault] = []
-    if basins.chance(0.2):
-        faults.append(Basins(spread=unit * basins.log_between(0.2, 4)))
-    if leap.chance(0.2):
-        at, spread = budget * leap.log_between(0.02, 2), leap.log_between(0.05, 2)
-        faults.append(Leap(at=at, spread=spread, size=unit * leap.log_between(1, 15)))
-    if pace.chance(0.4):
-        faults.append(SessionPace(spread=pace.log_between(0.1, 1.2)))
+    if basins.chance(0.12):
+        faults.append(Basins(spread=unit * basins.log_between(0.2, 5)))
+    if leap.chance(0.22):
+        at, spread = budget * leap.log_between(0.04, 1.5), leap.log_between(0.05, 1.5)
+        size, scatter = unit * leap.log_between(1.5, 30), max(leap.between(-0.3, 0.7), 0)
+        faults.append(Leap(at=at, spread=spread, size=size, scatter=scatter))
+    if pace.chance(0.2):
+        faults.append(SessionPace(spread=pace.log_between(0.1, 1)))
     if late.chance(0.12):
         faults.append(Delay(cost=budget * late.log_between(0.003, 0.3)))
-    if crash.chance(0.15):
-        share, at_once = crash.log_between(0.04, 0.7), crash.chance(0.4)
+    if crash.chance(0.1):
+        share, at_once = crash.log_between(0.04, 0.8), crash.chance(0.4)
         after = 0 if at_once else budget * crash.log_between(0.01, 1)
         faults.append(Crashes(share=share, after=after))
     if ties.chance(0.25):
-        faults.append(Rounded(step=unit * ties.log_between(0.15, 3)))
-    if top.chance(0.1) and early[-1] > -np.inf:
+        faults.append(Rounded(step=unit * ties.log_between(0.15, 2.5)))
+    if top.chance(0.08) and early[-1] > -np.inf:
         faults.append(Capped(at=top.between(early[-1], final[-1])))
     for fault in faults:
         agent = Faulty(agent, fault)
@@ -76,51 +77,54 @@ def agent_from(table: Floats, budget: float) -> Agent:
 
 def _core(kind: float, dice: Dice, budget: float) -> Agent:
     """The way in which the agent makes progress."""
-    if kind < 0.06:  # independent sampling, of few attempts or of very many
-        return Sticky(tau=0, cost=budget / 100 * dice.log_between(1e-3, 3))
-    if kind < 0.12:  # luck at any one slope
-        return Steady(slope=dice.log_between(150, 1200))
-    if kind < 0.32:  # luck whose slope changes twice, more often downwards
+    if kind < 0.05:  # independent sampling, of few attempts or of very many
+        return Sticky(tau=0, cost=budget * dice.log_between(1e-5, 0.03))
+    if kind < 0.15:  # luck at any one slope
+        return Steady(slope=dice.log_between(150, 1800))
+    if kind < 0.41:  # luck whose slope changes twice, and more often ends low than high
         knee = budget * dice.log_between(0.01, 1.5)
         points = knee * np.array([1e-4, dice.log_between(0.01, 0.7), 1, 10])
-        slopes = np.array(
-            [dice.log_between(300, 1500), dice.log_between(350, 1500), dice.between(0, 450)]
-        )
-        rises = np.diff(np.log10(points)) * (slopes[::-1] if dice.chance(0.2) else slopes)
-        return Diminishing(curve=tuple(zip(points, np.cumsum([0, *rises]), strict=True)))
-    if kind < 0.47:  # basins, after a warm-up that all sessions share
+        steep, flat = dice.log_between(450, 2500), 450 * dice.between(0, 1)
+        slopes = [
+            dice.log_between(200, 1500),
+            *((flat, steep) if dice.chance(0.3) else (steep, flat)),
+        ]
+        ratings = np.cumsum([0, *np.diff(np.log10(points)) * slopes])
+        return Diminishing(curve=tuple(zip(points, ratings, strict=True)))
+    if kind < 0.55:  # basins, after a warm-up that all sessions share
         return Sticky(
-            tau=dice.log_between(0.1, 2.5),
+            tau=dice.log_between(0.04, 2.5),
             cost=budget * dice.log_between(1e-4, 1e-2),
-            warmup=budget * dice.log_between(0.003, 5),
+            warmup=budget * dice.log_between(0.005, 8),
             warmup_gain=dice.log_between(0.2, 3),
         )
-    if kind < 0.49:  # sampling through a noisy judge
-        cost = budget * dice.log_between(0.005, 0.03)
-        judge = NoisyJudge(noise=dice.log_between(0.3, 5), cost=cost)
+    if kind < 0.57:  # luck through a noisy judge
+        judge = NoisyJudge(
+            noise=dice.log_between(0.3, 5), cost=budget * dice.log_between(0.005, 0.03)
+        )
         return Faulty(Steady(slope=dice.log_between(400, 1000)), judge)
-    if kind < 0.75:  # climbers, which may level off
-        height = dice.log_between(2, 40)
-        level = height * dice.log_between(0.05, 1.5)
+    if kind < 0.84:  # climbers, most of which level off
+        height = dice.log_between(2, 60)
+        level = height * dice.log_between(0.01, 1.2)
         return Climber(
             span=budget,
-            jumps=dice.log_between(4, 500),
-            power=dice.between(0.2, 1.1),
+            jumps=dice.log_between(4, 1000),
+            power=dice.between(0.3, 1.4),
             height=height,
-            start=dice.between(0, 1),
-            stuck=float(np.clip(dice.between(-0.5, 1.8), 0, 1)),
+            start=level * dice.between(0, 0.2),
+            stuck=float(np.clip(dice.between(-0.5, 3), 0, 1)),
             level=level,
-            spread=level * dice.log_between(0.03, 0.5),
+            spread=level * dice.log_between(0.03, 0.4),
             optima=1000 if dice.chance(0.65) else 1,
             polishes=dice.chance(0.5),
         )
-    hardest = budget * dice.log_between(0.3, 30)  # gains in whole numbers
+    hardest = budget * dice.log_between(0.3, 20)  # gains in whole numbers
     return Collector(
-        goals=round(dice.log_between(3, 60)),
+        goals=round(dice.log_between(3, 50)),
         easiest=hardest * dice.log_between(1e-4, 0.1),
         hardest=hardest,
         chance=min(dice.log_between(0.15, 8), 1),
-        reachable=min(dice.between(0.4, 2), 1),
+        reachable=min(dice.between(0.4, 3), 1),
         largest=round(dice.log_between(1, 10)),
     )
 

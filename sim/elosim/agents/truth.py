@@ -48,7 +48,7 @@ class Contest:
         seed: Seed = 0,
         sample: int = BRUTE_SESSIONS,
     ) -> "Contest":
-        """For one agent, or pooled over an agent for each task. Brute force runs `sample` sessions."""
+        """For one agent, or pooled over an agent for each task, from `sample` sessions at most."""
         counts = np.broadcast_to(sessions, budgets.shape)
         rng, tasks = generator(seed), agents if isinstance(agents, Sequence) else [agents]
         shares = Counter(map(left_running, tasks))

@@ -1,0 +1,86 @@
+"""The default method's advice and inflection point, both read off the posterior."""
+
+import numpy as np
+
+from elosim import limits
+from elosim.arrays import Floats, Ints
+from elosim.decisions.advice import Advice, Spending, Worth
+from elosim.decisions.inflection import Inflection
+from elosim.inference.posterior import Posterior
+from elosim.trajectories.grid import RATIO
+from elosim.trajectories.panel import REACH, Panel
+
+CREDIBLE = 0.95
+
+
+def advise(panel: Panel, spending: Spending) -> Advice | None:
+    """The split with the highest expected win rate, among those not expected to lose to one session.
+
+    It is None if even one session would end before the first checkpoint.
+    """
+    measured = int(spending.budget / (panel.checkpoints[0] + spending.startup_cost) * (1 + 1e-9))
+    if measured < 1:
+        return None
+    sessions = _candidates(min(spending.max_sessions or limits.SPLIT_SESSIONS, measured))
+    each = spending.each(sessions)
+    posterior = Posterior.of(panel, spending.budget, spending.startup_cost)
+    chance, (low, _, gain, _, high) = posterior.beats_one(each), posterior.gain(each)
+    win_rate = posterior.win_rate(each)
+    best = int(np.where((chance >= 0.5) & (gain >= 0), win_rate, 0).argmax())
+
+    # A rung stands for the splits within half a step of it.
+    first, last = _shortest_run(posterior.best(each[-1]))
+    edges = posterior.ladder.sessions(each[0] / RATIO ** np.array([first - 0.5, last + 0.5]))
+    fewest, most = np.clip(edges.round(), 1, sessions[-1]).astype(int).tolist()
+    advised = int(sessions[best])
+    plausible = tuple(range(min(fewest, advised), max(most, advised) + 1))
+    loss, loss_with_more = posterior.losses(each[-1])
+    return Advice(
+        sessions=advised,
+        session_budget=float(each[best]),
+        plausible=plausible,
+        extrapolated=bool(REACH * each[0] > panel.checkpoints[-1]),
+        may_be_more=bool(plausible[-1] == sessions[-1] != spending.max_sessions),
+        worth=Worth(sessions, gain, low, high, chance, win_rate),
+        expected_loss=100 * loss,
+        loss_with_more=100 * loss_with_more,
+    )
+
+
+def locate(panel: Panel) -> Inflection:
+    """`inside` and `below_range` are claims that the agent has slowed below sampling.
+
+    A status is given only where the 95% set bears it out. The estimate is the posterior's median.
+    """
+    first, last = panel.checkpoints[[0, -1]]
+    steps = max(int(np.ceil(np.log(REACH * last / first) / np.log(RATIO))), 1)
+    chances = np.ones(1)
+    while len(chances) <= steps:  # a grid longer than the ladder takes another below it
+        lower = Posterior.of(panel, last / RATIO ** (len(chances) - 1)).inflection()
+        chances = np.append(chances[:-1], chances[-1] * lower)
+    # The first is "not yet", and the last is "before the first checkpoint".
+    chances = np.append(chances[:steps], chances[steps:].sum())
+
+    late, early = _shortest_run(chances)
+    low = float(max(last / RATIO ** (early + 0.5), first)) if early < steps else None
+    high = float(max(last / RATIO ** (late - 0.5), first)) if late else None
+    if not late:
+        return Inflection("undetermined" if early else "above_range", None, low, high)
+    median = int(np.searchsorted(chances.cumsum(), 0.5))
+    if median == steps:
+        return Inflection("below_range", None, low, high)
+    return Inflection("inside", float(last / RATIO**median), low, high)
+
+
+def _shortest_run(chances: Floats) -> tuple[int, int]:
+    """The first and last of the fewest neighbours that hold CREDIBLE; of equals, the likeliest."""
+    first, last = np.triu_indices(len(chances))
+    held = chances.cumsum()[last] - chances.cumsum()[first] + chances[first]
+    chosen = np.where(held >= CREDIBLE, last - first - held, np.inf).argmin()
+    return int(first[chosen]), int(last[chosen])
+
+
+def _candidates(most: int) -> Ints:
+    """Every number up to 40, then steps of a tenth, which differ by a few Elo at most."""
+    sparse = np.round(40 * 1.1 ** np.arange(40)).astype(np.int64)
+    return np.unique(np.minimum(np.append(np.arange(1, 40), sparse), most))

@@ -1,0 +1,121 @@
+"""What the network learns from: pilots of systems from the population, with the answers."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+
+from elosim.agents.population import Population
+from elosim.agents.protocol import Agent
+from elosim.arrays import Floats
+from elosim.inference.ladder import FIELD, RUNGS, Ladder
+from elosim.inference.summaries import MOST_SESSIONS, MOST_TASKS, summarise
+from elosim.rating.solver import ELO_PER_LOGIT, fit
+from elosim.trajectories.grid import RATIO, geometric
+from elosim.trajectories.panel import Panel
+
+BUDGET = Population().budget
+MORE = 4  # each pilot has a twin with this many times the sessions
+DESIGNS = 2  # pairs of pilots for each system, whose answers cost more than its pilots do
+_LEVELS = 1 - np.geomspace(1e-3, 1, 25)  # dense at the top, where the best of many lies
+_PLAYERS = [""] * RUNGS
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """An answer is NaN on a rung that has more sessions than the brute force had."""
+
+    pilots: Floats  # [lesson, small or large, rung, summary]
+    win_rate: Floats  # [lesson, rung] against the field
+    beats_one: Floats  # [lesson, rung] the score against one session
+    inflection: Floats  # [lesson] the first rung whose step keeps up with sampling, or the last
+
+    @classmethod
+    def drawn(cls, systems: int, rng: np.random.Generator) -> "Lessons":
+        rows = [row for _ in range(systems) for row in _of_system(rng)]
+        return cls(*(np.array(part, dtype=np.float16) for part in zip(*rows, strict=True)))
+
+    @classmethod
+    def joined(cls, parts: list["Lessons"]) -> "Lessons":
+        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+
+
+def _of_system(rng: np.random.Generator) -> list[tuple[Floats, Floats, Floats, int]]:
+    tasks = 1 if rng.random() < 0.82 else round(1.6 * (MOST_TASKS / 1.6) ** rng.random() ** 1.5)
+    sessions = round(2 * (MOST_SESSIONS / MORE / 2 / tasks) ** rng.random() ** 1.6)
+    ladder = Ladder(BUDGET, 0 if rng.random() < 0.85 else BUDGET * 10 ** rng.uniform(-3.5, -0.3))
+    agents = Population().draw(tasks, rng)
+    sample = max(rng.choice([500, 1000]) // tasks, 8 * MORE * sessions)
+    answers = _answers(agents, ladder, sample, rng)
+    lessons = []
+    for _ in range(DESIGNS):
+        grid, ends = _design(rng)
+        budgets = np.tile(grid, ((1 + MORE) * sessions, 1))
+        values = np.maximum.accumulate([agent.run(budgets, rng) for agent in agents], axis=2)
+        pilots = []
+        for part in (values[:, :sessions], values[:, sessions:]):
+            depths = rng.choice(ends, part.shape[:2])
+            depths[0, :2] = np.inf
+            part[depths[..., None] < grid / grid[-1]] = np.nan
+            pilots.append(summarise(Panel.of(part, grid), ladder).astype(np.float16))
+        lessons.append((np.array(pilots), *answers))
+    return lessons
+
+
+def _design(rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Checkpoints, and the shares of their last at which a session may end."""
+    short, long = 10 ** -rng.exponential(0.6), 10 ** rng.uniform(0, 0.6)
+    last = BUDGET * rng.choice([1, short, long], p=[0.8, 0.13, 0.07])
+    ratio = RATIO if rng.random() < 0.7 else RATIO * np.exp(rng.normal(0.1, 0.3) % 1.6 - 0.2)
+    span = rng.uniform(0.3, 3) if rng.random() < 0.75 else 3.5  # decades
+    grid = geometric(last, int(np.clip(span / np.log10(ratio), 1, 29)) + 1, ratio)
+    if rng.random() < 0.25:  # counted in whole steps
+        steps = np.ceil(10**span)
+        grid = np.unique(np.ceil(grid / last * steps - 0.5).clip(1).tolist() + [1]) * last / steps
+    ends = np.ones(1) if rng.random() < 0.85 else 10 ** (rng.uniform(-0.3, 1, 8).clip(0) * -rng.uniform(0.1, 1.5))
+    return grid, ends
+
+
+def _answers(
+    agents: list[Agent], ladder: Ladder, sample: int, rng: np.random.Generator
+) -> tuple[Floats, Floats, int]:
+    """By brute force. The field has sessions of its own, so that none plays on both sides."""
+    counts = ladder.sessions(ladder.each)
+    field = np.maximum(ladder.budget / FIELD - ladder.startup_cost, 0)
+    splits, singles = np.zeros((RUNGS, len(FIELD))), np.zeros((RUNGS, RUNGS))
+    own_best, rival_best = _best_of(sample, counts), _best_of(sample // 2, FIELD)
+    for agent in agents:
+        own, rivals = _sorted(agent, ladder.each, sample, rng), _sorted(agent, field, sample // 2, rng)
+        points = np.unique(np.vstack([part[:, (_LEVELS * part.shape[1]).astype(int)] for part in (own, rivals)]))
+        below, rivals_below = (np.array([row.searchsorted(points, "right") for row in part]) for part in (own, rivals))
+        splits += _scores(np.take_along_axis(own_best, below, 1), np.take_along_axis(rival_best, rivals_below, 1))
+        singles += _scores(below / sample, below / sample)
+    splits, singles = splits / len(agents), singles / len(agents)
+    splits[0, 0] = 0.5
+    splits[counts > sample] = np.nan
+
+    games = 1 - np.eye(RUNGS)
+    elo = fit((singles * games).sum(axis=1), games, _PLAYERS, pseudo_games=1e-5)
+    # Sampling's own curve has this error, and a step within two errors of it is on the line.
+    error = np.sqrt(2 * np.log(RATIO) / sample / len(agents))
+    keeps_up = -np.diff(elo) / ELO_PER_LOGIT >= np.log(RATIO) - 2 * error
+    return splits.mean(axis=1), splits[:, 0], int(np.append(keeps_up, True).argmax())
+
+
+def _sorted(agent: Agent, budgets: Floats, sample: int, rng: np.random.Generator) -> Floats:
+    """[budget, session] Best scores at falling budgets, each row in rising order."""
+    scores = agent.run(np.tile(budgets[::-1], (sample, 1)), rng)
+    return np.sort(np.maximum.accumulate(scores.T, axis=0)[::-1], axis=1)
+
+
+def _best_of(sample: int, counts: Floats) -> Floats:
+    """[count, m] The chance that so many sessions, drawn without return, are all among m."""
+    m, k = np.arange(sample + 1.0), np.minimum(counts, sample)[:, None]
+    steps = np.maximum(1 - k / m[1:], 0)
+    return np.column_stack([steps[:, ::-1].cumprod(axis=1)[:, ::-1], np.ones(len(k))])
+
+
+def _scores(own: Floats, rivals: Floats) -> Floats:
+    """[own, rival] From distribution functions at the same points; one interval is a tie."""
+    own, rivals = (np.column_stack([np.zeros(len(f)), f, np.ones(len(f))]) for f in (own, rivals))
+    return np.asarray(np.diff(own) @ (rivals[:, 1:] + rivals[:, :-1]).T / 2)

@@ -1,0 +1,58 @@
+"""A small network from a pilot's summaries to the posterior's marginals on each rung."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from elosim.arrays import Floats
+
+WEIGHTS = Path(__file__).with_name("weights.npz")
+LEVELS = np.array([0.025, 0.16, 0.5, 0.84, 0.975])  # of the gain's quantiles
+RAREST = 0.003  # brute force cannot tell a smaller chance from none, so odds stop near it
+BLOCKS = 4
+
+
+class Outputs(NamedTuple):
+    """Each is [rung, pilot]. A cap is the most sessions that a split may have."""
+
+    win_rate: Any  # log odds of the expected win rate against the field
+    beats_one: Any  # log odds of the expected score against one session
+    best_below: Any  # log weight that this split is the best, under a higher cap
+    best_at_cap: Any  # the same, with the cap here
+    loss: Any  # log of what the advice loses to the best split, with the cap here
+    loss_with_more: Any  # the same for the advice of a larger pilot
+    inflection: Any  # log weight that the last step to keep up with sampling ends here
+    gain: Any  # [rung, pilot, level] quantiles of the `softened` log odds against one session
+
+
+def forward(weights: Mapping[str, Any], pilots: Any, xp: Any = np) -> Outputs:
+    """`pilots` is [rung, pilot, summary]. `xp` is numpy, or in training its differentiable twin."""
+    state = pilots @ weights["in"] + weights["rungs"]
+    for block in range(BLOCKS):
+        # Each rung hears two blends of the others, and all rungs then use the same weights.
+        heard = (weights[f"blend{block}"] @ state.reshape(len(state), -1)).reshape(2, *state.shape)
+        own, first, second = weights[f"mix{block}"]
+        mixed = state @ own + heard[0] @ first + heard[1] @ second + weights[f"bias{block}"]
+        state = state + xp.maximum(mixed, 0) @ weights[f"add{block}"]
+    out = state @ weights["out"]
+    gain = xp.sort(out[..., 7:8] + out[..., 8:], axis=-1)
+    return Outputs(*(out[..., i] for i in range(7)), gain)
+
+
+def softened(chance: Any, xp: Any = np) -> Any:
+    """Log odds that stay finite."""
+    return xp.log((chance + RAREST) / (1 - chance + RAREST))
+
+
+def chance_of(softened: Floats) -> Floats:
+    """The inverse of `softened`."""
+    return np.asarray(np.clip((1 + 2 * RAREST) / (1 + np.exp(-softened)) - RAREST, 0, 1))
+
+
+@cache
+def shipped() -> dict[str, Floats]:
+    with np.load(WEIGHTS) as stored:
+        return {name: stored[name].astype(float) for name in stored.files}

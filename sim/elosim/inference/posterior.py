@@ -1,0 +1,77 @@
+"""What a system's sessions say about its splits and its slope, with the population as the prior."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from elosim.arrays import Floats
+from elosim.inference import network
+from elosim.inference.ladder import RUNGS, Ladder
+from elosim.inference.summaries import summarise
+from elosim.rating.solver import ELO_PER_LOGIT
+from elosim.trajectories.panel import Panel
+
+SUREST = 1e-6  # a chance is kept this far from 0, so that no gain is infinite
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Splits are named by `each`, the budget that each of their sessions has for work."""
+
+    ladder: Ladder
+    summaries: Floats  # [rung, summary]
+    outputs: network.Outputs  # each is [rung]
+
+    @classmethod
+    def of(cls, panel: Panel, budget: float, startup_cost: float = 0.0) -> "Posterior":
+        """From one system's panel, in which two sessions of some task reach a checkpoint."""
+        ladder = Ladder(budget, startup_cost)
+        summaries = summarise(panel, ladder)
+        outputs = network.forward(network.shipped(), summaries[:, None])
+        return cls(ladder, summaries, network.Outputs(*(part[:, 0] for part in outputs)))
+
+    def win_rate(self, each: Floats) -> Floats:
+        """[split] The expected score against an equal split into 1, 2, 3, 4, 6 or 8 sessions."""
+        return np.asarray(expit(self._at(each, self.outputs.win_rate)))
+
+    def beats_one(self, each: Floats) -> Floats:
+        """[split] The chance that it beats one session of the whole budget, a tie counting half."""
+        odds = self._at(each, np.append(0, self.outputs.beats_one[1:]))
+        return np.asarray(expit(np.minimum(odds, self._most(each))))
+
+    def gain(self, each: Floats) -> Floats:
+        """[level, split] Quantiles of its Elo over one session, at `network.LEVELS`."""
+        odds = np.array([self._at(each, np.append(0, own[1:])) for own in self.outputs.gain.T])
+        chance = np.clip(network.chance_of(odds), SUREST, 1 - SUREST)
+        return ELO_PER_LOGIT * np.minimum(np.log(chance / (1 - chance)), self._most(each))
+
+    def best(self, shortest: float) -> Floats:
+        """[rung] The chance that each has the highest win rate, of those down to `shortest`."""
+        cap = self._cap(shortest)
+        weights = np.append(self.outputs.best_below[:cap], self.outputs.best_at_cap[cap])
+        return np.asarray(softmax(weights))
+
+    def losses(self, shortest: float) -> tuple[float, float]:
+        """The win rate that the advice is expected to lose to the best split down to `shortest`,
+        and what the advice from `lessons.MORE` times the sessions would."""
+        cap = self._cap(shortest)
+        now, later = np.exp([self.outputs.loss[cap], self.outputs.loss_with_more[cap]]) * (cap > 0)
+        return float(now), float(min(later, now))
+
+    def inflection(self) -> Floats:
+        """[rung] The chance that the last step to keep up with sampling ends at each.
+
+        The last rung stands for every shorter budget too.
+        """
+        return np.asarray(softmax(self.outputs.inflection))
+
+    def _at(self, each: Floats, values: Floats) -> Floats:
+        return np.interp(self.ladder.rung_of(each), np.arange(RUNGS), values)
+
+    def _cap(self, shortest: float) -> int:
+        return min(round(float(self.ladder.rung_of(np.array(shortest)))), RUNGS - 1)
+
+    def _most(self, each: Floats) -> Floats:
+        """K short sessions do no better than K long ones, which beat another K times to one."""
+        return np.log(self.ladder.sessions(each))
