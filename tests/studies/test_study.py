@@ -38,6 +38,15 @@ def test_lists_cross():
         (AGENT + 'findings = ["{regrett}"]', "Did you mean 'regret'"),
         (AGENT + "design = { sessions = [] }", "empty list"),
         (AGENT + "replicates = 5_000_000", "replicates"),
+        (AGENT + 'figures = ["lolipop"]', "Did you mean 'lollipop'"),
+        (AGENT + 'figures = [{ x = "estimatr" }]', "Did you mean 'estimator'"),
+        (AGENT + 'figures = [{ x = "arm", line = "agent" }]', "Did you mean 'lines'"),
+        (AGENT + 'figures = [{ x = "arm", lines = "estimator" }]', "only one of its dimensions"),
+        (AGENT + 'figures = [{ x = "arm", log = true }]', "positive numbers"),
+        (AGENT + 'tables = [{ rows = "arm", where = "agent=stedy" }]', "Did you mean 'steady'"),
+        (AGENT + 'tables = [{ cells = [["a", "b"], ["c"]] }]', "as long as the first"),
+        ("[[parts]]\n" + AGENT, "a name of its own"),
+        ('[[parts]]\nname = "a"', "part a: a study needs agents"),
         (AGENT + "version = 2", "newer elosim"),
         ('agents = [{ agent = "sticky", faults = "runded" }]', "Did you mean 'rounded'"),
         ("agents = [", "study.toml"),
@@ -88,16 +97,8 @@ def test_the_report_of_an_incomplete_grid(tmp_path):
     }
     elosim.run(study, jobs=1, out=tmp_path)
     seen = browser.opened(tmp_path / "report.html")
-    browser.assert_sound(seen, images=4)
+    browser.assert_sound(seen, images=5)
     assert "<b>Mine</b> $x$" in seen["text"]
     replicates = pd.read_csv(tmp_path / "replicates.csv")
     assert len(replicates) == 9 * 3 * 3
     assert "'=A1" in set(replicates["agent"])
-
-
-def test_a_measure_that_is_always_shown_stands_once(tmp_path):
-    study = {"agents": ["steady"], "measures": ["regret", "milliseconds"], "replicates": 2}
-    elosim.run(study, jobs=1, out=tmp_path)
-    lines = (tmp_path / "report.md").read_text().splitlines()
-    header = next(line for line in lines if line.startswith("| Arm |"))
-    assert header.count("Time a replicate") == 1

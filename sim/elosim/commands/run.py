@@ -1,68 +1,62 @@
 """`elosim run`: a study, from its file to its report."""
 
-import shlex
+import sqlite3
+import sys
 import tempfile
 import traceback
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, overload
 
-import pandas as pd
-
+from elosim.commands.load import StudyResult, finished, result_of, size_of
 from elosim.commands.result import Origin, Result
+from elosim.errors import InputError, printable
 from elosim.keywords import suggests_keywords
-from elosim.reports.document import Code, Document, Paragraph, Points
+from elosim.reports.document import Block, Code, Document, Paragraph, Points
 from elosim.reports.folder import require_replaceable, write_table
-from elosim.reports.study import findings, size, study_document
+from elosim.reports.study_words import size
 from elosim.studies import store
-from elosim.studies.comparisons import described, effects, factors, ranking
+from elosim.studies.comparisons import factors
 from elosim.studies.export import replicate_frames
-from elosim.studies.findings import parsed
-from elosim.studies.measures import FAILED
-from elosim.studies.runner import Backend, Workers, complete, job_named, replay_name
-from elosim.studies.study import Study
-from elosim.studies.summary import Summary
+from elosim.studies.record import FINISHED, STARTED, Record, why_afresh
+from elosim.studies.rehearsal import rehearse
+from elosim.studies.runner import Backend, Workers, complete, job_named
+from elosim.studies.study import StudyFile, own_digest
+from elosim.studies.views import check_report
 from elosim.workers import worker_count
 
+__all__ = ["DryRun", "Replay", "StudyResult", "run"]
 
-@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class StudyResult(Result):
-    summary: pd.DataFrame  # the factors, then measure, estimate, mcse, replicates
-    ranking: pd.DataFrame  # arm, measure, estimate, mcse, difference, difference_mcse
-    effects: pd.DataFrame  # factor, level, effect, mcse
-    computed: int  # results made by this run
-    reused: int  # results found in the store
-    _summary: Summary
-    _replays: list[str]
-
-    def _fields(self) -> dict[str, Any]:
-        names = ("computed", "reused", "ranking", "effects", "summary")
-        fields = {name: getattr(self, name) for name in names}
-        return _size(self._summary.study) | {"findings": findings(self._summary)} | fields
-
-    def _document(self) -> Document:
-        return study_document(self._summary, self.effects, list(self.warnings), self._replays)
+WRITTEN = ("report.md", "report.html", "summary.csv", "replicates.csv")
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class DryRun(Result):
-    _study: Study
+    """The size of a study that passed its checks, and the levels of its factors."""
+
+    _file: StudyFile
 
     def _fields(self) -> dict[str, Any]:
-        return _size(self._study)
+        return size_of(self._file)
 
     def _document(self) -> Document:
-        total = f"{size(self._study)} That is {self._fields()['analyses']:,} analyses."
-        levels = [f"{f.name}: {'; '.join(f.levels)}" for f in factors(self._study)]
-        return Document(self._study.header.title, [Paragraph(total), Points(levels)])
+        blocks: list[Block] = []
+        for study in self._file.parts:
+            name = f"{study.header.name}: " * self._file.in_parts
+            levels = [f"{f.name}: {'; '.join(f.levels)}" for f in factors(study)]
+            blocks += [Paragraph(f"{name}{size(study)}. Arms see the same data."), Points(levels)]
+        total = Paragraph(f"That is {self._fields()['analyses']:,} analyses.")
+        return Document(self._file.header.title, [*blocks, total])
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Replay(Result):
+    """One replicate of one arm, run again: its `values`, or the traceback of its `error`."""
+
     values: dict[str, Any]
-    error: str | None  # the traceback
+    error: str | None
 
     def _fields(self) -> dict[str, Any]:
         return {"values": self.values, "error": self.error}
@@ -84,6 +78,7 @@ def run(
     scheduler: str | None = ...,
     dry_run: Literal[False] = ...,
     replay: None = ...,
+    redraw: bool = ...,
     progress: bool = ...,
 ) -> StudyResult: ...
 
@@ -110,75 +105,140 @@ def run(  # type: ignore[misc]
     scheduler: str | None = None,
     dry_run: bool = False,
     replay: str | None = None,
+    redraw: bool = False,
     progress: bool = False,
 ) -> StudyResult | DryRun | Replay:
-    """Run a study file, or a dict with the same keys, in which your own objects may stand.
+    """Run a simulation study, or draw the report of a finished one again.
 
-    `out` keeps the replicates, so that the next run computes only what is new. `replicates` and
-    `seed` replace the study's own. `replay` runs one replicate here, to show its traceback.
+    Parameters
+    ----------
+    study : str, Path or dict
+        A study file, or a dict with the same keys, in which your own functions and classes may
+        stand. Given the folder of a finished study, only its report is written again.
+    out : str or Path, optional
+        A folder for the replicates and the report. A later run into it computes only what is new.
+    replicates, seed : int, optional
+        These replace the study's own.
+    jobs : int, optional
+        The number of workers. The default is one for each core.
+    backend : {"loky", "dask"}
+        Whether workers are local processes or those of a dask cluster.
+    scheduler : str, optional
+        The address of a dask scheduler. Without it, a local cluster is started.
+    dry_run : bool
+        Check the study, try each agent once, and return its size.
+    replay : str, optional
+        Run only this replicate, in this process. Its name is in a warning or in replicates.csv.
+    redraw : bool
+        Compute nothing: write the report from the results in `out`, whichever code made them,
+        with the words and figures that `study` has.
+    progress : bool
+        Show a progress bar on stderr.
+
+    Returns
+    -------
+    StudyResult
+        With the tables `summary`, `ranking` and `effects`. `dry_run` returns a `DryRun`, and
+        `replay` a `Replay`.
+
+    Raises
+    ------
+    InputError
+        Before any work, if the study has a slip or an agent that cannot be run.
+
+    Notes
+    -----
+    Results depend on the seed and the settings alone, and not on the workers, provided that your
+    own code draws only from the `rng` that it is given. A replicate that raises an error is
+    counted and never drawn again. Stored results are reused only if the code that made them,
+    elosim's and yours, is unchanged. Data files that your code reads are not tracked.
+
+    Examples
+    --------
+    An agent that gains only 300 Elo per decade is better split into many sessions:
+
+    >>> import elosim
+    >>> study = {
+    ...     "agents": {"agent": "steady", "slope": 300},
+    ...     "estimators": {"estimator": "fixed", "sessions": [1, 10]},
+    ...     "design": {"max_sessions": 10},
+    ...     "replicates": 2,
+    ... }
+    >>> elosim.run(study, jobs=1).ranking[["arm", "estimate"]].round()
+                      arm  estimate
+    0  fixed(sessions=10)       0.0
+    1   fixed(sessions=1)     100.0
     """
     arguments = dict(locals())
-    plan = Study.of(study, replicates=replicates, seed=seed)
-    parsed(plan)  # a slip in a finding should not surface only after the run
+    if not isinstance(study, Mapping) and Path(study).is_dir():
+        if dry_run or (replicates, seed, replay) != (None, None, None):
+            raise InputError(f"{study} is a folder, which can only be redrawn. Name the study file")
+        return _redrawn(Path(study), None, Path(study if out is None else out))
+    file = StudyFile.of(study, replicates=replicates, seed=seed)
+    check_report(file)
     workers = Workers(worker_count(jobs), backend, scheduler)
-    origin = Origin.of("run", arguments | {"seed": plan.header.seed})
+    origin = Origin.of("run", arguments | {"seed": file.header.seed})
+    if replay is not None and not dry_run:
+        return _replayed(file, replay, origin)
+    if redraw and not dry_run:
+        if out is None:
+            raise InputError("a redraw needs `out`, the folder that holds the results")
+        return _redrawn(Path(out), file, Path(out))
+    for part in file.parts:
+        rehearse(part)
     if dry_run:
-        return DryRun(_origin=origin, _study=plan)
-    if replay is not None:
-        return _replayed(plan, replay, origin)
+        return DryRun(_origin=origin, _file=file, warnings=file.notes)
+    source = None if isinstance(study, Mapping) else str(study)
+    return _completed(Record(file, own_digest(), origin.command, source), out, workers, progress)
+
+
+def _completed(
+    record: Record, out: str | Path | None, workers: Workers, progress: bool
+) -> StudyResult:
+    file = record.file
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
-        require_replaceable(folder, ["report.md", "report.html", "summary.csv", "replicates.csv"])
-        stored = stack.enter_context(store.opened(folder, plan))
-        computed = complete(plan, stored, workers, progress=progress)
-        summary = Summary.of(plan, stored.outcomes)
-        result = _result(summary, computed, study, origin)
+        require_replaceable(folder, WRITTEN)
+        connection = stack.enter_context(store.opened(folder))
+        afresh = why_afresh(connection, file)
+        if afresh and progress:  # at once, so that a long run can still be called off
+            hint = "Until this run ends, `elosim run FOLDER` redraws the last one's report."
+            print(printable(f"{afresh} {hint}"), file=sys.stderr)
+        record.keep(connection, STARTED)
+        stores = [store.Store(connection, study) for study in file.parts]
+        for own in stores:
+            own.label()
+        computed = sum(
+            complete(study, own, workers, progress=progress)
+            for study, own in zip(file.parts, stores, strict=True)
+        )
+        record.keep(connection, FINISHED)
+        result = result_of(record, connection, computed=computed)
         if out is not None:
-            write_table(replicate_frames(summary, stored), folder, "replicates.csv")
+            _export(result, connection, folder)
             result.save(folder)
+    return replace(result, warnings=[afresh, *result.warnings]) if afresh else result
+
+
+def _redrawn(folder: Path, words: StudyFile | None, out: Path) -> StudyResult:
+    with store.viewed(folder) as connection:
+        record = finished(folder, connection)
+        result = result_of(record if words is None else record.reworded(words), connection, folder)
+        require_replaceable(out, WRITTEN)
+        _export(result, connection, out)
+    result.save(out)
     return result
 
 
-def _result(summary: Summary, computed: int, source: object, origin: Origin) -> StudyResult:
-    study, arms = summary.study, described(summary.study.arms)
-    main = next((m for m in study.shown if summary.cells[m.name].used.any()), FAILED)
-    runs, seed = len(study.conditions) * study.header.replicates, study.header.seed
-    warnings, replays = study.kind.notes([c.setup for c in study.conditions]), []
-    for arm, failures in sorted(summary.failures.items()):
-        name = replay_name(study, failures.condition, arm, failures.replicate)
-        replays.append(
-            f"elosim.run(study, seed={seed}, replay={name!r})"
-            if isinstance(source, Mapping)
-            else f"elosim run {shlex.quote(str(source))} --seed {seed} --replay {name}"
-        )
-        warnings.append(
-            f"{arms[arm]} failed in {failures.count:,} of {runs:,} replicates, which its other "
-            f"measures leave out. The first: {failures.error}. To replay it: {replays[-1]}"
-        )
-    standings = [(arms[s.arm], main.name, *s.mean, *s.behind) for s in ranking(summary, main)]
-    columns = ["arm", "measure", "estimate", "mcse", "difference", "difference_mcse"]
-    return StudyResult(
-        _origin=origin,
-        warnings=warnings,
-        summary=summary.table(),
-        ranking=pd.DataFrame(standings, columns=columns),
-        effects=effects(summary, main),
-        computed=computed,
-        reused=runs * len(arms) - computed,
-        _summary=summary,
-        _replays=replays,
-    )
+def _export(result: StudyResult, connection: sqlite3.Connection, out: Path) -> None:
+    report = result._report
+    frames = replicate_frames(report.summaries, connection, in_parts=report.file.in_parts)
+    write_table(frames, out, "replicates.csv")
 
 
-def _replayed(study: Study, name: str, origin: Origin) -> Replay:
-    job = job_named(study, name)
+def _replayed(file: StudyFile, name: str, origin: Origin) -> Replay:
+    job = job_named(file.parts, name)
     try:
         return Replay(_origin=origin, values=job.row(job.arms[0][1], job.data()), error=None)
     except (Exception, SystemExit):
         return Replay(_origin=origin, values={}, error=traceback.format_exc())
-
-
-def _size(study: Study) -> dict[str, Any]:
-    conditions, arms, replicates = len(study.conditions), len(study.arms), study.header.replicates
-    counts = {"conditions": conditions, "arms": arms, "replicates": replicates}
-    return counts | {"analyses": conditions * arms * replicates}

@@ -1,119 +1,155 @@
-"""The report of a study."""
+"""The report of a study: question, answer, figure, a small table, then method and limits."""
 
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 
-from elosim.reports import study_plots as plots
 from elosim.reports.document import (
     Block,
     Code,
     Document,
     Heading,
+    PageOnly,
     Paragraph,
     Picture,
     Points,
     Table,
-    counted,
-    with_error,
 )
-from elosim.studies.comparisons import Standing, arm_cells, described, factors, ranking
-from elosim.studies.findings import Query, parsed
-from elosim.studies.measures import FAILED, SECONDS, Measure
-from elosim.studies.study import Study
+from elosim.reports.study_details import detail_tables, generic_plots
+from elosim.reports.study_views import chart_block, table_block
+from elosim.reports.study_words import arm_names, filled, shown_as, size, title_of
+from elosim.studies.comparisons import arm_cells, effects, ranking
+from elosim.studies.header import Header, Tabulation
+from elosim.studies.measures import FAILED
+from elosim.studies.study import StudyFile
 from elosim.studies.summary import Figure, Summary
+from elosim.studies.views import FEW_ROWS, default_chart
 
-MOST_ROWS = 120
+TERMS = (
+    "A condition is one way of making the data, an arm is one way of analysing them, and a "
+    "replicate is one fresh data set, which every arm sees. Each ± is one Monte Carlo standard "
+    "error: the uncertainty that comes from running only so many replicates. The results of every "
+    "condition and arm are in summary.csv and at the end of report.html."
+)
 
 
-def study_document(
-    summary: Summary, effects: pd.DataFrame, warnings: list[str], replays: list[str]
-) -> Document:
+@dataclass(frozen=True)
+class StudyReport:
+    file: StudyFile
+    summaries: list[Summary]  # by part
+    warnings: list[str]
+    replays: list[str]
+    note: str = ""  # on how the results were made
+
+    @property
+    def findings(self) -> list[str]:
+        """The opening sentences, and those of each part."""
+        own = [text for summary in self.summaries for text in _findings(summary)]
+        return self._opening() + own
+
+    def table(self, *, timings: bool = False) -> pd.DataFrame:
+        return self.stacked([summary.table(timings=timings) for summary in self.summaries])
+
+    def stacked(self, frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+        """One frame from each part's. Factors come first, and are empty where a part lacks one."""
+        if not self.file.in_parts:
+            return frames[0]
+        names = [study.header.name for study in self.file.parts]
+        named = [frame.assign(part=name) for name, frame in zip(names, frames, strict=True)]
+        whole = pd.concat([frame for frame in named if len(frame)] or named, ignore_index=True)
+        levels = (factor for study in self.file.parts for factor in study.levels)
+        first = [name for name in dict.fromkeys(["part", *levels]) if name in whole]
+        whole[first] = whole[first].fillna("")
+        return whole[[*first, *whole.columns.drop(first)]]
+
+    def document(self, *, every_plot: bool = False) -> Document:
+        """With `every_plot`, it also has the generic plots that its file leaves out."""
+        header, in_parts = self.file.header, self.file.in_parts
+        alerts: list[Block] = [Points(self.warnings, "warning")]
+        if self.replays:
+            alerts += [Paragraph("To see each arm's first failure:"), Code("\n".join(self.replays))]
+        top = _paragraphs(header.question, self.summaries)
+        method = _paragraphs(header.about, self.summaries, strict=False)
+        details: list[Block] = []
+        if in_parts:
+            top += [Points(self._opening()), *alerts]
+        for summary in self.summaries:
+            own = summary.study.header
+            if in_parts:
+                top += [Heading(own.title), *_paragraphs(own.question, [summary])]
+                method += [Heading(own.title, 3), *_paragraphs(own.about, [summary], strict=False)]
+                details.append(Heading(own.title, 3))
+            top += [Points(_findings(summary)), *([] if in_parts else alerts)]
+            top += [*_pictures(summary), *_tables(summary)]
+            ran = f"{'This part' if in_parts else 'The study'} has {size(summary.study)}."
+            method.append(Paragraph(ran))
+            if every_plot or not own.figures:
+                unnamed = [
+                    p for name, p in generic_plots(summary).items() if name not in own.figures
+                ]
+                details += [_in_part(own, picture) for picture in unnamed]
+            details += detail_tables(summary, effects(summary, summary.shown[0]))
+        method += [Heading("Terms", 3)] * in_parts + [Paragraph(f"{TERMS} {self.note}".strip())]
+        body = [Heading("Method and limits"), *method, PageOnly([Heading("In detail"), *details])]
+        tables = {"summary": self.table(), "timings": self.table(timings=True)}
+        return Document(header.title, top, body, tables)
+
+    def _opening(self) -> list[str]:
+        texts = self.file.header.findings if self.file.in_parts else ()
+        return [filled(text, self.summaries) for text in texts]
+
+
+def _paragraphs(text: str, summaries: Sequence[Summary], *, strict: bool = True) -> list[Block]:
+    return [Paragraph(filled(p, summaries, strict=strict)) for p in text.split("\n\n") if p.strip()]
+
+
+def _findings(summary: Summary) -> list[str]:
+    if summary.all_failed:
+        return [
+            f"Every replicate failed, so there is no result. The first: {summary.failures[0].error}"
+        ]
+    header = summary.study.header
+    if header.findings or header.question:
+        return [filled(text, [summary]) for text in header.findings]
+    return [_leader(summary)]
+
+
+def _pictures(summary: Summary) -> list[Picture]:
+    if summary.all_failed:
+        return []
+    header, generic = summary.study.header, generic_plots(summary)
+    return [
+        _in_part(header, generic[own] if isinstance(own, str) else chart_block(summary, own))
+        for own in header.figures or [default_chart(summary.study, summary.shown[0])]
+        if not isinstance(own, str) or own in generic
+    ]
+
+
+def _in_part(header: Header, picture: Picture) -> Picture:
+    return replace(picture, name=f"{header.name}-{picture.name}") if header.name else picture
+
+
+def _tables(summary: Summary) -> list[Table]:
     study = summary.study
-    shown = [m for m in study.shown if summary.cells[m.name].used.any()] or [FAILED]
-    main = shown[0]
-    standings = ranking(summary, main)
-    top: list[Block] = [
-        Points(findings(summary) or [_leader(summary, standings, main)]),
-        Points(warnings, "warning"),
-        _ranked(summary, standings, main),
-    ]
-    if replays:
-        top += [Paragraph("To see the first failure of each arm:"), Code("\n".join(replays))]
-    body: list[Block] = [Paragraph(" ".join(p.split())) for p in study.header.about.split("\n\n")]
-    body += [
-        Paragraph(f"{size(study)} Every ± is one Monte Carlo standard error."),
-        Heading("All conditions together"),
-        Picture(
-            "lollipop",
-            partial(plots.lollipop, summary, shown),
-            "Means over the conditions, with 95% Monte Carlo intervals. Stems start at the ideal.",
-        ),
-        _means(summary, list(dict.fromkeys([*shown, FAILED, SECONDS]))),
-    ]
-    if len(study.conditions) > 1:
-        body += [
-            Heading("Condition by condition"),
-            Picture(
-                "heat", partial(plots.heat, summary, main), f"{main.title}. Grey has no value."
-            ),
-            Picture(
-                "nested-loop",
-                partial(plots.nested_loop, summary, main),
-                "The conditions in nested order. The steps below show each factor's level.",
-            ),
-        ]
-    body += _breakdowns(summary, main, folded=False)
-    if summary.intervals:
-        caption = (
-            f"{study.kind.zipped}: 95% intervals, less the truth, with the furthest off at the "
-            "top. Honest intervals turn orange at the dashed line."
-        )
-        body += [Heading("Intervals"), Picture("zip", partial(plots.zipper, summary), caption)]
-    if len(effects):
-        rows = [[f, level, shown_as(main, Figure(*x))] for f, level, *x in effects.to_numpy()]
-        caption = f"{main.title}: each level against its factor's mean, by a main-effects model."
-        body += [
-            Heading("Effect of each factor"),
-            Table(["Factor", "Level", "Effect"], rows, caption),
-        ]
-    if details := [b for m in shown[1:] for b in _breakdowns(summary, m, folded=True)]:
-        body += [Heading("The other measures"), *details]
-    tables = {"summary": summary.table(), "timings": summary.table(timings=True)}
-    return Document(study.header.title, top, body, tables)
+    if summary.all_failed:
+        return []
+    if study.header.tables:
+        return [table_block(summary, table) for table in study.header.tables]
+    if len(study.arms) == 1 and 1 < len(study.conditions) <= FEW_ROWS:
+        measures = tuple(measure.name for measure in summary.shown[:4])
+        return [table_block(summary, Tabulation(rows="condition", measure=measures))]
+    return [_ranked(summary)]
 
 
-def size(study: Study) -> str:
-    return (
-        f"{counted(len(study.conditions), 'condition')} x {counted(len(study.arms), 'arm')} x "
-        f"{counted(study.header.replicates, 'replicate')}. Arms see the same data."
-    )
-
-
-def findings(summary: Summary) -> list[str]:
-    def filled(piece: str | Query) -> str:
-        if isinstance(piece, str):
-            return piece
-        figure = piece.answer(summary)
-        return (
-            with_error(*figure, 2) if piece.relation == "over" else shown_as(piece.measure, figure)
-        )
-
-    return ["".join(map(filled, pieces)) for pieces in parsed(summary.study)]
-
-
-def shown_as(measure: Measure, figure: Figure) -> str:
-    scale = 100 if measure.percent else 1
-    text = with_error(scale * figure.value, scale * figure.mcse, measure.digits)
-    return f"{text}%" if measure.percent and text != "n/a" else text
-
-
-def _leader(summary: Summary, standings: list[Standing], measure: Measure) -> str:
-    if summary.cells[FAILED.name].values.all() and measure is FAILED:
-        return f"Every replicate failed. The first: {summary.failures[0].error}"
-    (first, *rest), arms = standings, described(summary.study.arms)
-    sentence = f"{measure.title}: {arms[first.arm]} has {shown_as(measure, first.mean)}"
+def _leader(summary: Summary) -> str:
+    study, measure = summary.study, summary.shown[0]
+    (first, *rest), arms = ranking(summary, measure), arm_names(study)
+    if not first.complete:
+        return "No arm has a rank, since each often fails or has no value in some conditions."
+    mean = ", as a mean over the conditions" * (len(study.conditions) > 1)
+    sentence = f"{title_of(study, measure)}{mean}: {arms[first.arm] or 'the study'} has "
+    sentence += shown_as(measure, first.mean)
     if measure.ideal is None or not rest or not rest[0].complete:
         return f"{sentence}."
     gap = rest[0].behind
@@ -124,62 +160,23 @@ def _leader(summary: Summary, standings: list[Standing], measure: Measure) -> st
     return f"{sentence}, {verdict} {arms[rest[0].arm]} (by {shown_as(measure, gap)})."
 
 
-def _ranked(summary: Summary, standings: list[Standing], measure: Measure) -> Table:
-    arms, failed = described(summary.study.arms), summary.cells[FAILED.name]
+def _ranked(summary: Summary) -> Table:
+    study, measure, failed = summary.study, summary.shown[0], summary.cells[FAILED.name]
+    standings, arms = ranking(summary, measure), arm_names(study)
     rows = [
         [
             str(place + 1) if standing.complete and measure.ideal is not None else "",
             arms[standing.arm],
             shown_as(measure, standing.mean) + ("" if standing.complete else " *"),
             shown_as(measure, standing.behind) if place else "",
-            shown_as(FAILED, failed.mean(arm_cells(summary.study, standing.arm))),
+            shown_as(FAILED, failed.mean(arm_cells(study, standing.arm))),
         ]
         for place, standing in enumerate(standings)
     ]
     caption = "Mean over the conditions, and the paired difference from the first row."
     if not all(standing.complete for standing in standings):
         caption += " * often fails or has no value in some conditions, and so has no rank."
-    return Table(["Rank", "Arm", measure.title, "Difference", "Failed"], rows, caption)
-
-
-def _means(summary: Summary, measures: list[Measure]) -> Table:
-    study = summary.study
-    rows = [
-        [arm, *(shown_as(m, summary.cells[m.name].mean(arm_cells(study, a))) for m in measures)]
-        for a, arm in enumerate(described(study.arms))
-    ]
-    caption = "Each measure's mean over the conditions in which it applies."
-    header, *rows = _narrow([["Arm", *(measure.title for measure in measures)], *rows])
-    return Table(header, rows, caption)
-
-
-def _breakdowns(summary: Summary, measure: Measure, *, folded: bool) -> list[Block]:
-    """The measure at each level of each factor, then in each condition."""
-    study, cells = summary.study, summary.cells[measure.name]
-    groups = {f.name: f.levels for f in factors(study) if not f.of_arms}
-    if len(groups) > 1:
-        each = np.eye(len(study.conditions), dtype=bool)[..., None]
-        groups["condition"] = dict(zip(described(study.conditions), each, strict=True))
-    tables: list[Block] = []
-    for name, levels in groups.items():
-        if len(levels) > MOST_ROWS:
-            tables.append(Paragraph(f"{measure.title} by {name} is in summary.csv."))
-            continue
-        arms = range(len(study.arms))
-        rows = [
-            [
-                level or "none",
-                *(shown_as(measure, cells.mean(at & arm_cells(study, a))) for a in arms),
-            ]
-            for level, at in levels.items()
-        ]
-        header, *rows = _narrow([[name, *described(study.arms)], *rows])
-        caption = f"{measure.title}, by {name}"
-        tables.append(Table(header, rows, caption, folded or name == "condition"))
-    return tables
-
-
-def _narrow(rows: list[list[str]]) -> list[list[str]]:
-    """A table turned on its side, if it would be too wide and that helps."""
-    wide = len(rows[0]) > max(8, len(rows))
-    return [list(column) for column in zip(*rows, strict=True)] if wide else rows
+    if len(rows) > FEW_ROWS:
+        caption += f" The other {len(rows) - FEW_ROWS} arms are in summary.csv and report.html."
+    header = ["Rank", "Arm", title_of(study, measure), "Difference", "Failed"]
+    return Table(header, rows[:FEW_ROWS], caption)

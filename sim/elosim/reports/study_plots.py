@@ -26,9 +26,9 @@ def lollipop(summary: Summary, measures: list[Measure]) -> Figure:
         cells, y = summary.cells[measure.name], np.arange(len(arms))
         means = [cells.mean(arm_cells(summary.study, arm)) for arm in range(len(arms))]
         value, mcse = _scale(measure) * np.array(means).T
-        ideal = measure.ideal if measure.ideal is not None and np.isfinite(measure.ideal) else 0
-        panel.axvline(_scale(measure) * ideal, **REFERENCE)
-        panel.hlines(y, _scale(measure) * ideal, value, color="#bbbbbb", linewidth=1)
+        if measure.ideal is not None and np.isfinite(measure.ideal):
+            panel.axvline(_scale(measure) * measure.ideal, **REFERENCE)
+            panel.hlines(y, _scale(measure) * measure.ideal, value, color="#bbbbbb", linewidth=1)
         panel.errorbar(value, y, xerr=1.96 * np.nan_to_num(mcse), fmt="o", capsize=2)
         panel.set_title(_title(measure, 34))
         panel.locator_params(axis="x", nbins=4)

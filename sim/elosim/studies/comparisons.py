@@ -51,7 +51,7 @@ def ranking(summary: Summary, measure: Measure) -> list[Standing]:
     complete = (known == known.any(axis=1, keepdims=True)).all(axis=0) & known.any()
     # The replicates that an arm survives may be the easy ones.
     failed = summary.cells[FAILED.name].values.mean(axis=0)
-    complete &= failed <= failed.min() + MOST_FAILED
+    complete &= (failed <= failed.min() + MOST_FAILED) & (failed < 1)
 
     def place(arm: int) -> tuple[bool, float]:
         if measure.ideal is None or not complete[arm]:
@@ -126,10 +126,10 @@ def effects(summary: Summary, measure: Measure) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["factor", "level", "effect", "mcse"])
 
 
+def speaks(level: str) -> bool:
+    """Whether a level means something without its factor's name."""
+    return level[0].isalpha() and level not in ("true", "false", "default")
+
+
 def _joined(labels: Mapping[str, str]) -> str:
-    plain = ("true", "false", "default")
-    return ", ".join(
-        value if value[0].isalpha() and value not in plain else f"{factor} {value}"
-        for factor, value in labels.items()
-        if value
-    )
+    return ", ".join(v if speaks(v) else f"{factor} {v}" for factor, v in labels.items() if v)

@@ -3,18 +3,22 @@
 {regret: sessions=5; estimator=a}                    the mean over the cells that match
 {max regret: estimator=a}                            the largest such cell; also min
 {regret: sessions=5; estimator=a minus estimator=b}  a paired difference; `over` gives the ratio
+{regret: part=first; sessions=5}                     from one part of a file that has several
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from elosim.arrays import Bools
+from elosim.arrays import Bools, Floats
 from elosim.errors import InputError, unknown
 from elosim.studies.measures import Measure
 from elosim.studies.study import Study
 from elosim.studies.summary import Figure, Summary
+
+Filters = dict[str, list[str]]  # factor: the levels to keep
 
 _QUERY = re.compile(r"\s*(?:(min|max) )?(\w+)\s*(?::(.*?)(?: (minus|over) ([\w.]+=.*))?)?")
 
@@ -22,23 +26,25 @@ _QUERY = re.compile(r"\s*(?:(min|max) )?(\w+)\s*(?::(.*?)(?: (minus|over) ([\w.]
 @dataclass(frozen=True)
 class Query:
     measure: Measure
-    extreme: str | None
     chosen: Bools  # [condition, arm]
     relation: str | None
     other: Bools
+    extreme: str | None = None
+    part: int = 0
 
     def answer(self, summary: Summary) -> Figure:
         cells = summary.cells[self.measure.name]
-        first, second = (self._weights(summary, at) for at in (self.chosen, self.other))
+        first = self._weights(summary, self.chosen)
         if self.relation is None:
             return cells.combined(first)
+        second = self._weights(summary, self.other)
         if self.relation == "minus":
             return cells.combined(first - second)
         below = cells.combined(second).value or np.nan
         ratio = cells.combined(first).value / below
         return Figure(ratio, cells.combined((first - ratio * second) / below).mcse)
 
-    def _weights(self, summary: Summary, chosen: Bools) -> np.typing.NDArray[np.float64]:
+    def _weights(self, summary: Summary, chosen: Bools) -> Floats:
         cells = summary.cells[self.measure.name]
         values = np.where(chosen, cells.values, np.nan)
         if self.extreme and not np.isnan(values).all():
@@ -47,41 +53,57 @@ class Query:
         return cells.weights(chosen)
 
 
-def parsed(study: Study) -> list[list[str | Query]]:
-    """Each finding as pieces of text and queries."""
-    return [
-        [_query(study, piece) if i % 2 else piece for i, piece in enumerate(pieces)]
-        for pieces in (re.split(r"\{(.*?)\}", " ".join(f.split())) for f in study.header.findings)
-    ]
+def parsed(text: str, parts: Sequence[Study], *, strict: bool = True) -> list[str | Query]:
+    """Pieces of text and queries. Unless `strict`, braces that name no measure stay text."""
+    pieces: list[str | Query] = []
+    for i, piece in enumerate(re.split(r"(\{\{|\{.*?\})", " ".join(text.split()))):
+        match = _QUERY.fullmatch(piece[1:-1])
+        named = match and any(match[2] in part.measures for part in parts)
+        if i % 2 and piece == "{{":
+            pieces.append("{" if strict else piece)
+        elif i % 2 and (strict or named):
+            pieces.append(_query(parts, piece, match))
+        else:
+            pieces.append(piece)
+    return pieces
 
 
-def _query(study: Study, text: str) -> Query:
-    match = _QUERY.fullmatch(text)
-    if match is None:
-        raise InputError(f"findings: write {{{text}}} as {{measure: factor=level; factor=level}}")
-    extreme, name, where, relation, instead = match.groups()
-    if name not in study.measures:
-        raise InputError(f"findings: {unknown('measure', name, study.measures)}")
-    first = _filters(where)
-    chosen, other = _cells(study, first), _cells(study, first | _filters(instead))
-    return Query(study.measures[name], extreme, chosen, relation, other)
-
-
-def _filters(text: str | None) -> dict[str, list[str]]:
-    """Levels of one factor may be joined by `|`."""
+def filters(text: str | None) -> Filters:
+    """From text such as "sessions=5|10; estimator=a"."""
     pairs = (part.partition("=") for part in (text or "").split(";") if part.strip())
     return {key.strip(): [v.strip() for v in values.split("|")] for key, _, values in pairs}
 
 
-def _cells(study: Study, filters: dict[str, list[str]]) -> Bools:
+def matching(study: Study, kept: Filters) -> Bools:
+    """[condition, arm] The cells that pass every filter."""
     chosen = np.ones((len(study.conditions), len(study.arms)), dtype=bool)
-    for factor, levels in filters.items():
-        of_arms = factor in study.arms[0].labels
-        if not of_arms and factor not in study.conditions[0].labels:
-            names = [*study.conditions[0].labels, *study.arms[0].labels]
-            raise InputError(f"findings: {unknown('factor', factor, names)}")
-        labels = [c.labels[factor] for c in (study.arms if of_arms else study.conditions)]
+    for factor, levels in kept.items():
+        if factor not in study.levels:
+            raise unknown("factor", factor, study.levels)
+        labels = study.levels[factor]
         if strangers := [level for level in levels if level not in labels]:
-            raise InputError(f"findings: {unknown(factor, strangers[0], set(labels))}")
-        chosen &= np.isin(labels, levels) if of_arms else np.isin(labels, levels)[:, None]
+            raise unknown(factor, strangers[0], set(labels.ravel().tolist()))
+        chosen &= np.isin(labels, levels)
     return chosen
+
+
+def measure_named(study: Study, name: str) -> Measure:
+    if name not in study.measures:
+        raise unknown("measure", name, study.measures)
+    return study.measures[name]
+
+
+def _query(parts: Sequence[Study], text: str, match: re.Match[str] | None) -> Query:
+    if match is None:
+        raise InputError(f"write {text} as {{measure: factor=level; factor=level}}")
+    extreme, name, where, relation, instead = match.groups()
+    kept, names, index = filters(where), [part.header.name for part in parts], 0
+    if any(names) and "part" in kept:
+        if (part := "|".join(kept.pop("part"))) not in names:
+            raise unknown("part", part, names)
+        index = names.index(part)
+    elif len(parts) > 1:
+        raise InputError(f"{text} must name its part, as in {{{name}: part={names[0]}}}")
+    study = parts[index]
+    chosen, other = matching(study, kept), matching(study, kept | filters(instead))
+    return Query(measure_named(study, name), chosen, relation, other, extreme, index)

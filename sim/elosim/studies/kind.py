@@ -69,7 +69,11 @@ class Kind(ABC):
         """Warnings that are known before the run."""
         return []
 
-    def cells(self, measure: Measure, conditions: Sequence[Setup], empty: "Cells") -> "Cells":
+    def facts(self, condition: Setup) -> dict[str, Any]:
+        """What `cells` needs to know of a condition, as plain data that its folder can keep."""
+        return {}
+
+    def cells(self, measure: Measure, facts: Sequence[dict[str, Any]], empty: "Cells") -> "Cells":
         """What holds a measure's results. A kind whose conditions share data has its own."""
         return empty
 

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from elosim.studies.kind import Row
 from elosim.studies.study import Choice, kind_named
+from elosim.studies.watch import watched
 
 _prepared: dict[str, Any] = {}  # by condition key; replicates arrive condition by condition
 
@@ -50,10 +52,19 @@ class Job:
         return outcomes
 
     def data(self) -> Any:
-        return kind_named(self.kind).draw(self._condition(), self.replicate, self._generator(0))
+        kind = kind_named(self.kind)
+        with self._watched(self.condition, self.arms[0][1]):
+            return kind.draw(self._condition(), self.replicate, self._generator(0))
 
     def row(self, arm: Choice, data: Any) -> Row:
-        return kind_named(self.kind).analyse(self._condition(), arm.setup, data, self._generator(1))
+        kind = kind_named(self.kind)
+        with self._watched(arm if arm.code else self.condition, arm):
+            return kind.analyse(self._condition(), arm.setup, data, self._generator(1))
+
+    def _watched(self, choice: Choice, arm: Choice) -> AbstractContextManager[None]:
+        if not choice.code:
+            return nullcontext()
+        return watched(choice.labels, replay_name(self.condition, arm, self.replicate))
 
     def _condition(self) -> Any:
         key = self.condition.key
@@ -72,3 +83,8 @@ class Job:
     def _failed(self, arm: int, error: BaseException, during: str = "") -> Outcome:
         message = f"{during}{type(error).__name__}: {error}"[:500]
         return Outcome(arm, self.replicate, "{}", message.encode(errors="replace").decode(), 0.0)
+
+
+def replay_name(condition: Choice, arm: Choice, replicate: int) -> str:
+    """It stays valid when the file gains levels, or the user's code is mended."""
+    return f"{condition.name[:8]}-{arm.name[:8]}-{replicate}"

@@ -1,13 +1,13 @@
 """Computes the replicates that a store lacks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
 
-from elosim.errors import InputError, unknown
+from elosim.errors import InputError, printable, unknown
 from elosim.progress import progress_bar
 from elosim.studies.cluster import on_cluster
 from elosim.studies.replicate import Job, Outcome
@@ -49,7 +49,8 @@ def complete(study: Study, store: Store, workers: Workers, *, progress: bool) ->
         results = on_cluster(_work, jobs(), workers.count, workers.scheduler)
     else:
         results = locally(_work, jobs(), workers.count)
-    with closing(results), progress_bar("Replicates", total, shown=progress) as advance:
+    title = printable(study.header.name) or "Replicates"
+    with closing(results), progress_bar(title, total, shown=progress) as advance:
         for condition, outcomes in results:
             store.add(condition, outcomes)
             advance(len(outcomes))
@@ -62,18 +63,14 @@ def job_of(study: Study, condition: int, arms: list[int], replicate: int) -> Job
     return Job(header.kind, header.seed, condition, study.conditions[condition], chosen, replicate)
 
 
-def replay_name(study: Study, condition: int, arm: int, replicate: int) -> str:
-    """It stays valid when the file gains levels, or the user's code is mended."""
-    return f"{study.conditions[condition].name[:8]}-{study.arms[arm].name[:8]}-{replicate}"
-
-
-def job_named(study: Study, name: str) -> Job:
+def job_named(parts: Sequence[Study], name: str) -> Job:
     condition, arm, replicate = [*name.split("-", 2), "", ""][:3]
-    conditions = [i for i, c in enumerate(study.conditions) if c.name[:8] == condition]
-    arms = [i for i, a in enumerate(study.arms) if a.name[:8] == arm]
-    if not (conditions and arms and replicate.isdecimal()):
-        raise InputError(f"this study has no replicate {name!r}: see `replay` in replicates.csv")
-    return job_of(study, conditions[0], arms[:1], int(replicate))
+    for study in parts:
+        conditions = [i for i, c in enumerate(study.conditions) if c.name[:8] == condition]
+        arms = [i for i, a in enumerate(study.arms) if a.name[:8] == arm]
+        if conditions and arms and replicate.isdecimal():
+            return job_of(study, conditions[0], arms[:1], int(replicate))
+    raise InputError(f"this study has no replicate {name!r}: see `replay` in replicates.csv")
 
 
 def _work(job: Job) -> tuple[int, list[Outcome]]:

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +30,8 @@ PRAGMA application_id = {APPLICATION};
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
+# An addition that every reader of version 1 can ignore. Its texts carry their own version.
+_RECORDS = "CREATE TABLE IF NOT EXISTS records (stage TEXT PRIMARY KEY, record TEXT NOT NULL)"
 
 
 class Store:
@@ -37,9 +40,13 @@ class Store:
     def __init__(self, connection: sqlite3.Connection, study: Study) -> None:
         self._connection, self._study = connection, study
         self._arms = {arm.key: index for index, arm in enumerate(study.arms)}
-        labels = [(c.key, json.dumps(c.labels)) for c in (*study.conditions, *study.arms)]
-        with connection:
-            connection.executemany("INSERT OR REPLACE INTO choices VALUES (?, ?)", labels)
+
+    def label(self) -> None:
+        """Say what the keys stand for, to whoever opens the file."""
+        choices = (*self._study.conditions, *self._study.arms)
+        labels = [(choice.key, json.dumps(choice.labels)) for choice in choices]
+        with self._connection:
+            self._connection.executemany("INSERT OR REPLACE INTO choices VALUES (?, ?)", labels)
 
     def missing(self, condition: int) -> Bools:
         """[replicate, arm] What has still to be computed."""
@@ -70,14 +77,14 @@ class Store:
 
 
 @contextmanager
-def opened(folder: Path, study: Study) -> Iterator[Store]:
+def opened(folder: Path) -> Iterator[sqlite3.Connection]:
     """The folder's store, for this process alone."""
     path = folder / FILE
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with _locked(folder), closing(sqlite3.connect(path)) as connection:
             _prepare(connection, path)
-            yield Store(connection, study)
+            yield connection
     except (sqlite3.Error, OSError) as error:
         raise InputError(
             f"{path}: {getattr(error, 'strerror', None) or error}. Finished replicates are kept: "
@@ -85,7 +92,38 @@ def opened(folder: Path, study: Study) -> Iterator[Store]:
         ) from error
 
 
-def _prepare(connection: sqlite3.Connection, path: Path) -> None:
+@contextmanager
+def viewed(folder: Path) -> Iterator[sqlite3.Connection]:
+    """The folder's store, which is left as it is and need not be writable."""
+    path = folder / FILE
+    if not path.is_file():
+        raise InputError(f"{folder} is not the folder of a study: it has no {FILE}")
+    # A plain reader would leave a log's files behind. One that is there may hold rows.
+    mode = "mode=ro" if (folder / f"{FILE}-wal").exists() else "immutable=1"
+    try:
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True)) as connection:
+            _has_tables(connection, path)
+            yield connection
+    except sqlite3.Error as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def keep_record(connection: sqlite3.Connection, stage: str, record: dict[str, Any]) -> None:
+    with connection:
+        connection.execute(
+            "INSERT OR REPLACE INTO records VALUES (?, ?)", (stage, json.dumps(record))
+        )
+
+
+def kept_record(connection: sqlite3.Connection, stage: str) -> dict[str, Any] | None:
+    if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'records'").fetchone():
+        return None
+    row = connection.execute("SELECT record FROM records WHERE stage = ?", (stage,)).fetchone()
+    return json.loads(row[0]) if row else None
+
+
+def _has_tables(connection: sqlite3.Connection, path: Path) -> bool:
+    """Refuses a file that this version cannot read."""
     application, version, tables = (
         connection.execute(f"PRAGMA {name}").fetchone()[0]
         for name in ("application_id", "user_version", "schema_version")
@@ -94,11 +132,17 @@ def _prepare(connection: sqlite3.Connection, path: Path) -> None:
         raise InputError(f"{path} is another program's database. Choose another folder")
     if version > VERSION:
         raise InputError(f"{path} has version {version}, which needs a newer elosim")
+    return bool(tables)
+
+
+def _prepare(connection: sqlite3.Connection, path: Path) -> None:
+    tables = _has_tables(connection, path)
     # A write-ahead log makes a commit for each replicate cheap, and survives a kill at any point.
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = NORMAL")
     if not tables:
         connection.executescript(_SCHEMA)
+    connection.execute(_RECORDS)
 
 
 @contextmanager

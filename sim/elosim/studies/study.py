@@ -7,34 +7,23 @@ import math
 import pkgutil
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
+import numpy as np
 
 from elosim import limits
 from elosim.errors import InputError, unknown
-from elosim.settings import Settings, validated
 from elosim.studies import kinds
 from elosim.studies.crossing import Entry, entries
+from elosim.studies.header import Header, several
 from elosim.studies.kind import Kind, Section
 from elosim.studies.measures import FAILED, SECONDS, Measure
 
-VERSION = 1
-
-
-class Header(Settings):
-    version: int = Field(VERSION, ge=1)
-    kind: str = "agents"
-    title: str = "Simulation study"
-    about: str = ""
-    findings: tuple[str, ...] = ()
-    measures: tuple[str, ...] = ()  # those to report; the first ranks the arms
-    replicates: int = Field(200, ge=1, le=limits.STUDY_REPLICATES)
-    seed: int = Field(0, ge=0)
+INHERITED = ("kind", "replicates", "seed")  # by the parts of a file, from its top
 
 
 @dataclass(frozen=True)
@@ -45,6 +34,8 @@ class Choice:
     labels: dict[str, str]
     name: str  # a digest of its settings alone, which seeds and replays go by
     key: str  # also of the seed and of all code that its results depend on
+    code: str = ""  # a digest of the user's code in it, if there is any
+    facts: dict[str, Any] = field(default_factory=dict)  # of a condition: see `Kind.facts`
 
 
 @dataclass(frozen=True)
@@ -53,15 +44,47 @@ class Study:
     conditions: list[Choice]
     arms: list[Choice]
     sections: list[list[str]]  # the factors of each section
+    notes: Sequence[str] = ()  # warnings that are known before the run
+
+    @property
+    def kind(self) -> Kind:
+        return kind_named(self.header.kind)
+
+    @cached_property
+    def measures(self) -> dict[str, Measure]:
+        return {measure.name: measure for measure in (*self.kind.measures, FAILED, SECONDS)}
+
+    @property
+    def shown(self) -> list[Measure]:
+        names = self.header.measures or self.kind.shown or [m.name for m in self.kind.measures]
+        return [self.measures[name] for name in dict.fromkeys(names)]
+
+    @cached_property
+    def levels(self) -> dict[str, np.typing.NDArray[np.str_]]:
+        """[condition, arm] Each factor's level in every cell."""
+        shape = len(self.conditions), len(self.arms)
+        return {
+            factor: np.broadcast_to(np.expand_dims([c.labels[factor] for c in own], axis), shape)
+            for own, axis in ((self.conditions, 1), (self.arms, 0))
+            for factor in own[0].labels
+        }
+
+
+@dataclass(frozen=True)
+class StudyFile:
+    """One study, or several as `parts` that share a folder and a report."""
+
+    header: Header
+    parts: list[Study]
 
     @classmethod
-    def of(cls, source: str | Path | Mapping[str, Any], **overrides: int | None) -> "Study":
+    def of(cls, source: str | Path | Mapping[str, Any], **overrides: int | None) -> "StudyFile":
         given = {key: value for key, value in overrides.items() if value is not None}
         if isinstance(source, Mapping):
-            return _study({**source, **given}, Path())
+            return _file(dict(source), given, Path())
         path = Path(source)
         try:
-            return _study(tomllib.loads(path.read_text("utf-8-sig")) | given, path.parent)
+            return _file(tomllib.loads(path.read_text("utf-8-sig")), given, path.parent)
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from None
         except UnicodeDecodeError:
@@ -70,17 +93,12 @@ class Study:
             raise InputError(f"{path}: {error}") from None
 
     @property
-    def kind(self) -> Kind:
-        return kind_named(self.header.kind)
+    def notes(self) -> list[str]:
+        return [*dict.fromkeys(note for study in self.parts for note in study.notes)]
 
     @property
-    def measures(self) -> dict[str, Measure]:
-        return {measure.name: measure for measure in (*self.kind.measures, FAILED, SECONDS)}
-
-    @property
-    def shown(self) -> list[Measure]:
-        names = self.header.measures or self.kind.shown or [m.name for m in self.kind.measures]
-        return [self.measures[name] for name in dict.fromkeys(names)]
+    def in_parts(self) -> bool:
+        return self.header != self.parts[0].header
 
 
 @cache
@@ -94,23 +112,51 @@ def kind_named(name: str) -> Kind:
 
 @cache
 def own_digest() -> str:
-    """Of the code that computes results, so that another version never reuses this one's rows."""
+    """Of the code and weights that compute results, so that no other version reuses its rows."""
     root = Path(__file__).parents[1]
-    files = sorted(path.relative_to(root).as_posix() for path in root.rglob("*.py"))
-    computing = (f for f in files if not f.startswith(("cli/", "commands/", "reports/")))
-    return _digest([(root / file).read_text("utf-8") for file in computing])
+    digest = hashlib.sha256()
+    for file in sorted([*root.rglob("*.py"), *root.rglob("*.npz")], key=Path.as_posix):
+        if file.relative_to(root).parts[0] not in ("cli", "commands", "reports"):
+            # Read as text, a source is the same under any line endings.
+            text = file.suffix == ".py"
+            digest.update(file.read_text("utf-8").encode() if text else file.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def _file(spec: dict[str, Any], overrides: dict[str, int], folder: Path) -> StudyFile:
+    if "parts" not in spec:
+        study = _study(spec | overrides, folder)
+        return StudyFile(study.header, [study])
+    header = Header.of(spec | overrides)
+    keys = ["version", "title", "question", "findings", "about", "labels", "parts", *INHERITED]
+    if strangers := [key for key in spec if key not in keys]:
+        raise InputError(f"beside parts: {unknown('key', strangers[0], keys)}")
+    parts: list[Study] = []
+    for part in several(spec["parts"]) or [None]:
+        name = part.get("name") if isinstance(part, Mapping) else None
+        if not name or name in (earlier.header.name for earlier in parts):
+            raise InputError("each of parts must be a table with a name of its own")
+        own = {key: getattr(header, key) for key in INHERITED} | {"title": name} | part | overrides
+        if isinstance(labels := part.get("labels", {}), Mapping):
+            own["labels"] = {**header.labels, **labels}
+        try:
+            parts.append(_study(own, folder))
+        except InputError as error:
+            raise InputError(f"part {name}: {error}") from None
+    return StudyFile(header, parts)
 
 
 def _study(spec: dict[str, Any], folder: Path) -> Study:
-    if isinstance(version := spec.get("version"), int) and version > VERSION:
-        raise InputError(f"version {version} needs a newer elosim; this one reads {VERSION}")
-    header = validated(Header, {k: v for k, v in spec.items() if k in Header.model_fields}, "study")
+    header = Header.of(spec)
     kind = kind_named(header.kind)
-    keys = [*Header.model_fields, *(section.key for section in (*kind.conditions, *kind.arms))]
+    keys = [*Header.model_fields, "parts", *(s.key for s in (*kind.conditions, *kind.arms))]
     if strangers := [key for key in spec if key not in keys]:
         raise unknown("key", strangers[0], keys)
+    if "parts" in spec:
+        raise InputError("a part cannot have parts")
 
     spec = kind.completed(spec | {"seed": header.seed})
+    header = Header.of(spec)
     taken = {"measure", "estimate", "mcse", "replicate", "replicates", "error"}
     conditions = [_section(s, spec, folder, taken, one_factor=False) for s in kind.conditions]
     arms = [_section(s, spec, folder, taken, one_factor=True) for s in kind.arms]
@@ -119,11 +165,13 @@ def _study(spec: dict[str, Any], folder: Path) -> Study:
     limits.whole_number(cells, "conditions x arms", 1, limits.STUDY_CELLS)
     rows = cells * header.replicates
     limits.whole_number(rows, "conditions x arms x replicates", 1, limits.STUDY_ROWS)
+    crossed = _crossed(kind.conditions, conditions, header)
     study = Study(
         header,
-        _crossed(kind.conditions, conditions, header),
+        [replace(condition, facts=kind.facts(condition.setup)) for condition in crossed],
         [arm for arm in _crossed(kind.arms, arms, header) if kind.allows(arm.setup)],
         [list(section[0].labels) for section in conditions + arms],
+        kind.notes([condition.setup for condition in crossed]),
     )
     if not study.arms:
         raise InputError(f"no crossing of {' and '.join(s.key for s in kind.arms)} can be run")
@@ -159,6 +207,7 @@ def _crossed(
                 labels={factor: v for entry in chosen for factor, v in entry.labels.items()},
                 name=name,
                 key=_digest([name, header.seed, code]),
+                code="".join(code[1:]),
             )
         )
     return choices

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from elosim.arrays import Bools, Floats, Ints
-from elosim.studies.measures import SECONDS
+from elosim.studies.measures import FAILED, SECONDS, Measure
 from elosim.studies.replicate import Outcome
 from elosim.studies.study import Study
 
@@ -80,8 +80,8 @@ class Summary:
             name: Cells(np.empty(shape), np.empty((*shape, shape[1])), np.empty(shape, np.int64))
             for name in study.measures
         }
-        setups = [condition.setup for condition in study.conditions]
-        cells = {n: study.kind.cells(study.measures[n], setups, own) for n, own in cells.items()}
+        facts = [condition.facts for condition in study.conditions]
+        cells = {n: study.kind.cells(study.measures[n], facts, own) for n, own in cells.items()}
         summary = cls(study, cells)
         for condition in range(shape[0]):
             columns = summary._read(condition, outcomes(condition))
@@ -92,6 +92,15 @@ class Summary:
                 cells[name].values[condition], cells[name].used[condition] = values, used
                 cells[name].add_errors(condition, np.array(shares), columns)
         return summary
+
+    @property
+    def shown(self) -> list[Measure]:
+        """The study's measures that have a value. The first ranks the arms."""
+        return [m for m in self.study.shown if self.cells[m.name].used.any()] or [FAILED]
+
+    @property
+    def all_failed(self) -> bool:
+        return bool((self.cells[FAILED.name].values == 1).all())
 
     def table(self, *, timings: bool = False) -> pd.DataFrame:
         """A row for each cell and measure that applies. Times, which vary, go apart."""
