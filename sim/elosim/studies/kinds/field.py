@@ -135,12 +135,16 @@ class FieldTest(Kind):
             raise InputError(" ".join(["no pool is fit for the field test.", *notes[-3:]]))
         return notes
 
-    def cells(self, measure: Measure, conditions: Sequence[Setup], empty: Cells) -> Cells:
+    def facts(self, condition: Setup) -> dict[str, Any]:
+        # Sources whose settings cross share a name, so it cannot tell them apart.
+        return {"source": id(condition["pools"]), "cases": len(cases_of(condition))}
+
+    def cells(self, measure: Measure, facts: Sequence[dict[str, Any]], empty: Cells) -> Cells:
         if measure not in self.measures:
             return empty
-        sources = list(dict.fromkeys(condition["pools"] for condition in conditions))
-        source = np.array([sources.index(condition["pools"]) for condition in conditions])
-        cases = np.array([len(cases_of(condition)) for condition in conditions])
+        sources = list(dict.fromkeys(own["source"] for own in facts))
+        source = np.array([sources.index(own["source"]) for own in facts])
+        cases = np.array([own["cases"] for own in facts])
         return PooledCells(empty.values, empty.covariance, empty.used, measure.name, source, cases)
 
     def prepare(self, condition: Setup) -> tuple[list[Case], int]:
