@@ -74,16 +74,21 @@ class Resampled:
         games = [np.array([self._games(own, i) for i in self._lags]) for own in values]
         weights = np.maximum(1 - np.abs(self._lags - lag), 0)
         drawn = np.mean([_mean(own, same=True) for own in games], axis=0)
-        self._drawn = np.maximum.accumulate(_size(drawn)) + 1e-9 * self._lags
+        # Draws from a few sessions also vary less than new ones, so a smaller gap shows as well.
+        resampled, fresh = np.sum([_variances(own[0]) for own in games], axis=0)
+        calm = np.sqrt(resampled / fresh) if 0 < resampled < fresh else 1.0
+        self._drawn = np.maximum.accumulate(_size(drawn)) / calm + 1e-9 * self._lags
 
-        apart = [weights @ _mean(own, same=False) for own in games]
-        gap, near = np.mean(apart, axis=0), _smoother(len(self._columns))
-        self.gap, variance = float(_size(near @ gap)), 0.0
-        for own, whole in zip(games, apart, strict=True):
-            without = np.tensordot(weights, _without_each(own), 1)
-            sizes = _size((gap + (without - whole) / len(games)) @ near.T)
-            variance += (len(sizes) - 1) * sizes.var()
-        self.error = float(np.sqrt(variance))  # of `gap`, by the jackknife
+        near = _smoother(len(self._columns))
+        gaps = np.mean([weights @ _mean(own, same=False) for own in games], axis=0) @ near.T
+        # [session, column] The jackknife: each session's share of the error, task by task.
+        without = [np.tensordot(weights, _without_each(own), 1) @ near.T for own in games]
+        errors = np.concatenate([(w - w.mean(axis=0)) * np.sqrt(1 - 1 / len(w)) for w in without])
+        errors /= len(games)
+        # Noise makes the gap look more uneven over budgets than it is, which would add power.
+        uneven = max(gaps.var() - errors.var(axis=1).sum(), 0)
+        self.gap = float(np.sqrt(max(gaps.mean(), 0) ** 2 + uneven))
+        self.error = float(np.linalg.norm(errors.mean(axis=1)))
 
     def studies(
         self, tasks: int, sessions: int, strengths: Floats, rng: np.random.Generator
@@ -130,6 +135,14 @@ def _without_each(games: Floats) -> Floats:
         for part in (np.where(played, games, 0), played)
     )
     return np.asarray(total / np.maximum(count, 1))
+
+
+def _variances(games: Floats) -> Floats:
+    """Of a session's average result against equals: among these, and unbiased for new ones."""
+    results, count = np.nan_to_num(games).mean(axis=2), len(games)
+    squares = (results.sum(axis=1) ** 2).mean()
+    fresh = (squares - (results**2).sum(axis=1).mean()) / ((count - 1) * (count - 2))
+    return np.array([squares / count**2, fresh])
 
 
 def _smoother(count: int) -> Floats:
