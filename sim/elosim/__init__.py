@@ -31,6 +31,7 @@ if _typing.TYPE_CHECKING:
     from elosim.commands.compare import compare
     from elosim.commands.plan import plan
     from elosim.commands.rate import rate
+    from elosim.commands.read import read
     from elosim.commands.run import run
     from elosim.commands.simulate import simulate
     from elosim.commands.splits import splits

@@ -9,7 +9,7 @@ from elosim.errors import InputError
 
 Budget = float | str
 
-_POWERS = {"": 0, "k": 3, "m": 6, "b": 9, "g": 9, "t": 12}
+POWERS = {"": 0, "k": 3, "m": 6, "b": 9, "g": 9, "t": 12}
 _BUDGET = re.compile(r"([+-]?(?:\d[\d_]*\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?)\s*([kmbgt]?)")
 
 
@@ -19,7 +19,7 @@ def parse_budget(value: Budget, what: str = "budget", *, allow_zero: bool = Fals
     if match is None:
         raise InputError(f"{what} {value!r} is not a number such as 38000000, 3.8e7, 38M or 100k")
     # In decimal, so that 1.1M is exactly 1100000 and matches a logged budget.
-    budget = float(Decimal(match[1]).scaleb(_POWERS[match[2]]))
+    budget = float(Decimal(match[1]).scaleb(POWERS[match[2]]))
     if not math.isfinite(budget) or budget < 0 or (budget == 0 and not allow_zero):
         raise InputError(f"{what} must be positive and finite, not {value}")
     return budget

@@ -242,7 +242,8 @@ def test_every_option_has_a_flag():
         "--column score=v --from-name task --axis time --per-call --failed a --failed b --end 1M"
     )
     flags += " --submissions s --decimal , --time-format %d --encoding e --lower-is-better-on t"
-    flags += " --system a --task t"
+    flags += " --system a --task t --failed-score -1 --tolerance 0 --restarts add --drop-repeats"
+    flags += " --wide budgets --sheet s"
     app(["log.csv", *flags.split()], standalone_mode=False)
     assert seen.keys() == ReadOptions.__annotations__.keys()
     assert (seen["columns"], seen["failed"], seen["lower_is_better"]) == (

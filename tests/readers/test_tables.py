@@ -137,7 +137,7 @@ def test_any_text_is_read_or_refused(tmp_path_factory, text, start):
         (HEAD + 'a,t,s,1,"1,234"\n', ", row 2: score '1,234' may have .* --decimal"),
         ("session;budget;score\ns;1.000;2\n", ", row 2: budget '1.000' may have .* --decimal"),
         ("session,budget,score,score\ns,1,2,3\n", ": 2 columns are named 'score'"),
-        ('{"session": 1, "budget": 1, "score": 1}\n{"ses', ", row 2: not one JSON object"),
+        ('{"session": 1, "budget": 1, "score": 1}\n{"ses\n', ", row 2: not one JSON object"),
         ('{"session": 1, "budget": 1, "score": [1]}', r", row 1: score '\[1\]' is not a number"),
     ],
 )
@@ -151,7 +151,9 @@ def test_errors_name_file_row_and_cause(text, message, write, monkeypatch):
     ("name", "message"),
     [
         ("log.csv", "not UTF-8 text.*--encoding"),
-        ("log.xlsx", "Save the sheet as CSV"),
+        ("log.xlsx", "not an Excel workbook"),
+        ("log.ods", "Save it as .xlsx or CSV"),
+        ("log.csv.zip", "not a zip file"),
         ("log.csv.gz", "Not a gzipped file"),
         ("log.parquet", "Parquet"),
         ("log.sqlite", "not a ShinkaEvolve database"),

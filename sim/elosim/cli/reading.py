@@ -15,8 +15,8 @@ Files = Annotated[
     list[Path],
     typer.Argument(
         metavar="FILE...",
-        help="Logs: CSV, TSV, JSON Lines or Parquet with the columns system, task, session, "
-        "budget and score; or Inspect logs, Harbor trials or ShinkaEvolve databases.",
+        help="Logs: CSV, TSV, JSON Lines, Excel or Parquet with the columns system, task, "
+        "session, budget and score; or the files or folders that an agent or IOHprofiler wrote.",
     ),
 ]
 
@@ -41,8 +41,8 @@ _FLAGS = [
         "column",
         _MANY,
         "ROLE=NAME",
-        "The column that holds the system, task, session, budget, score, status, start or end. "
-        "Repeatable.",
+        "The column that holds the system, task, session, budget, score, status, start, end or "
+        "a call's id. Repeatable.",
     ),
     _flag(
         "from_name",
@@ -59,6 +59,17 @@ _FLAGS = [
     ),
     _flag("per_call", bool, None, "Budgets are costs per call: accumulate them in file order."),
     _flag("failed", _MANY, "STATUS", "Rows with this status have no result. Repeatable."),
+    _flag("failed_score", _MANY, "NUMBER", "This score stands for a failure. Repeatable."),
+    _flag("tolerance", _ONE, "NUMBER", "Scores that differ by no more than this are ties."),
+    _flag(
+        "restarts",
+        _ONE,
+        "add|split",
+        "Where a session's budget starts again: add what it had spent, or begin a new session.",
+    ),
+    _flag("drop_repeats", bool, None, "Count repeated rows, and copies of a session, once."),
+    _flag("wide", _ONE, "sessions|budgets", "The table has a column of scores for each of these."),
+    _flag("sheet", _ONE, "NAME", "The sheet of an Excel workbook."),
     _flag("end", _ONE, "BUDGET", "Where every session really ended, if that is not logged."),
     _flag("submissions", _ONE, "FILE", "Scores with timestamps, for agents' own logs."),
     _flag("decimal", _ONE, "MARK", "The decimal mark, where a number such as 1,234 leaves doubt."),

@@ -10,35 +10,38 @@ import numpy as np
 import pandas as pd
 
 from elosim.errors import InputError, missing_extra
-from elosim.readers import delimited
+from elosim.readers import delimited, workbooks
 from elosim.readers.cells import objects
-from elosim.readers.header import Chunk, Header
+from elosim.readers.header import TITLE_LINES, Chunk, Header
 from elosim.readers.text import lines_of, unpacked
 
 CHUNK = 20_000
-TITLE_LINES = 100
 
 
-def file_chunks(path: Path, header: Header, encoding: str | None) -> Iterator[Chunk]:
+def file_chunks(
+    path: Path, header: Header, encoding: str | None, sheet: str | None
+) -> Iterable[Chunk]:
     suffix = unpacked(path).suffix.lower()
-    if suffix in (".xlsx", ".xls", ".ods", ".numbers"):
-        raise InputError(f"{path}: workbooks are not read. Save the sheet as CSV")
+    if suffix in (".xlsx", ".xlsm"):
+        return workbooks.chunks(path, header, sheet)
+    if suffix in (".xls", ".ods", ".numbers"):
+        raise InputError(f"{path}: this kind of workbook is not read. Save it as .xlsx or CSV")
+    if sheet is not None:
+        raise InputError(f"{path}: --sheet is for Excel workbooks")
     if suffix in (".parquet", ".pq"):
-        yield from _parquet(path, header)
-        return
-    file = lines_of(path, encoding)
-    head = list(islice(file, TITLE_LINES))
+        return _parquet(path, header)
+    lines = lines_of(path, encoding)
+    head = list(islice(lines, TITLE_LINES))
     start = "".join(head).lstrip()
     if not start:
-        return
+        return []
     if "\0" in start:
         cause = "not plain text, as it holds NUL characters"
         raise InputError(f"{path}: {cause}. If it is UTF-16, add --encoding utf-16-le")
     if suffix in (".jsonl", ".ndjson", ".json") or start.startswith('{"'):
         records = _json_array if start.startswith("[") else _json_lines
-        yield from _records(records(chain(head, file), header), header)
-    else:
-        yield from delimited.chunks(head, file, header, CHUNK)
+        return _records(records(chain(head, lines), header), header)
+    return delimited.chunks(head, lines, header, CHUNK)
 
 
 def frame_chunk(frame: pd.DataFrame, header: Header) -> Chunk:
@@ -62,7 +65,7 @@ def _parquet(path: Path, header: Header) -> Iterator[Chunk]:
             there = file.schema_arrow.names
             found = {column: there[i] for column, i in header.find(there).items()}
             first = 1
-            for batch in file.iter_batches(5 * CHUNK, columns=sorted(set(found.values()))):
+            for batch in file.iter_batches(CHUNK, columns=sorted(set(found.values()))):
                 cells = {column: batch[field].to_pandas() for column, field in found.items()}
                 yield np.arange(first, first + len(batch)), cells
                 first += len(batch)
@@ -72,10 +75,13 @@ def _parquet(path: Path, header: Header) -> Iterator[Chunk]:
 
 def _json_lines(lines: Iterable[str], header: Header) -> Iterator[tuple[int, object]]:
     for number, line in enumerate(lines, 1):
-        if line.strip():
+        if line.strip() and not line.startswith("#"):
             try:
                 yield number, json.loads(line)
             except (ValueError, RecursionError) as error:
+                if line[-1] not in "\r\n" and line.startswith("{") and header.seen:
+                    header.warn(number, "the last line is cut off, and was left out.")
+                    return
                 cause = getattr(error, "msg", "too large")
                 raise header.error(number, f"not one JSON object on one line ({cause})") from None
 
@@ -93,7 +99,7 @@ def _records(records: Iterator[tuple[int, object]], header: Header) -> Iterator[
     header.keyed = True
     while True:
         numbers: list[int] = []
-        columns: dict[str, list[object]] = {column: [] for column in header.wanted}
+        columns: dict[str, list[object]] = {c: [] for c in (*header.wanted, *header.spare)}
         for number, record in islice(records, CHUNK):
             if not isinstance(record, dict):
                 raise header.error(number, "not a JSON object")
@@ -101,6 +107,7 @@ def _records(records: Iterator[tuple[int, object]], header: Header) -> Iterator[
             if keys != tuple(record):
                 keys = tuple(record)
                 found = header.find(keys)
+                columns |= {c: [None] * len(numbers) for c in found if c not in columns}
             numbers.append(number)
             for column, cells in columns.items():
                 cells.append(record[keys[found[column]]] if column in found else None)

@@ -1,6 +1,8 @@
 """The options that say how logs are to be read."""
 
 import inspect
+import math
+import shlex
 from collections.abc import Callable, Collection, Iterable, Mapping
 from os import PathLike
 from typing import TypedDict
@@ -9,7 +11,8 @@ from elosim.budgets import Budget
 from elosim.errors import InputError, unknown
 
 NAMED = ("system", "task", "session")
-ROLES = (*NAMED, "budget", "score", "status", "start", "end")
+ROLES = (*NAMED, "budget", "score", "status", "start", "end", "id")
+CHOICES = {"wide": ("sessions", "budgets"), "restarts": ("add", "split")}
 UNITS = {
     "tokens": "tokens",
     "uncached": "uncached tokens",
@@ -29,6 +32,12 @@ class PilotOptions(TypedDict, total=False):
     axis: str | None
     per_call: bool
     failed: str | Collection[str] | None
+    failed_score: float | str | Collection[float | str] | None
+    tolerance: float | str | None
+    restarts: str | None
+    drop_repeats: bool
+    wide: str | None
+    sheet: str | None
     lower_is_better: bool | Collection[str]
     end: Budget | None
     submissions: str | PathLike[str] | None
@@ -78,6 +87,27 @@ def check(reading: ReadOptions) -> None:
         raise InputError("a start column holds timestamps, so it needs --axis time")
     if columns.get("end") and reading.get("end") is not None:
         raise InputError("give --end or an end column, not both")
+    for option, choices in CHOICES.items():
+        if (chosen := reading.get(option)) is not None and chosen not in choices:
+            raise unknown(f"--{option}", str(chosen), choices)
+    if reading.get("restarts") and (axis in ("rows", "time") or reading.get("per_call")):
+        raise InputError("--restarts is for a budget column that holds running totals")
+    if not all(0 <= value < math.inf for value in floats(reading, "tolerance")):
+        raise InputError(f"the tolerance must be finite and 0 or more, not {reading['tolerance']}")
+
+
+def floats(reading: ReadOptions, option: str) -> list[float]:
+    """The numbers that an option holds, if any."""
+    given = reading.get(option)
+    try:
+        return [float(part) for item in each(given) for part in str(item).split(",")]
+    except ValueError:
+        raise InputError(f"--{option.replace('_', '-')} takes a number, not {given!r}") from None
+
+
+def flag(name: str, value: str) -> str:
+    """An option as it can be pasted into a shell."""
+    return f"--{name} {shlex.quote(value)}"
 
 
 def several(values: str | Collection[str] | None) -> list[str]:

@@ -1,22 +1,18 @@
 """One table of logs, with its columns checked and put under the names of their roles."""
 
 import re
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
+import pandas as pd
 
 from elosim.arrays import Floats
 from elosim.errors import InputError, listed
 from elosim.readers import cells
-from elosim.readers.header import key
-from elosim.readers.options import NAMED, ReadOptions, several
+from elosim.readers.options import NAMED, ReadOptions, flag, several
 from elosim.readers.tables import Names, Table, TableSource, read_table
 
-# Other names for the columns that may be left out. To ignore one would pool what it tells apart.
-_ALIKE = {
-    "system": ("systems", "system_name", "system_id", "model", "agent", "algorithm", "method"),
-    "task": ("tasks", "task_name", "task_id", "problem", "problem_id", "benchmark", "dataset"),
-}
 _FAILURE = re.compile(r"crash|fail|error|time.?out|timed.?out|invalid|pruned|killed|^oom$", re.I)
 
 
@@ -28,10 +24,12 @@ def read_roles(
     reading: ReadOptions,
     *,
     empty: bool = False,
+    unscored: bool = False,
 ) -> Table:
-    """Names system, task, session and group; numbers budget, score, start and end; as found.
+    """Names system, task, session, group, status and id; numbers budget, score, start and end.
 
     `fixed` holds the names, by role, that are the same in every row and come from the path.
+    `unscored` allows a table without a score column.
     """
     given = dict(reading.get("columns") or {})
     failed = {status.casefold() for status in several(reading.get("failed"))}
@@ -40,77 +38,82 @@ def read_roles(
     column |= {"group": groups or ""} | dict.fromkeys(fixed, "")
     column = {role: name for role, name in column.items() if name}
     budget = column.pop("budget", "timestamp" if axis == "time" else "budget")
-    spent = [] if axis == "rows" else [part.strip() for part in budget.split("+") if part.strip()]
-    loose = {"system", "task", *(() if failed else ("status",))}.difference(given)
+    spent = [] if axis == "rows" else _terms(budget)
     limits = [column[role] for role in ("start", "end") if role in column]
     role_of = dict.fromkeys(spent, "budget") | {name: role for role, name in column.items()}
-    if texts := [
-        r
-        for r in (*NAMED, "status", "group")
-        if column.get(r) in (*spent, *limits, column["score"])
-    ]:
-        raise InputError(f"{column[texts[0]]!r} cannot hold both numbers and the {texts[0]}")
+    for role in (*NAMED, "status", "group", "id"):
+        if column.get(role) in (*spent, *limits, column["score"]):
+            raise InputError(f"{column[role]!r} cannot hold both numbers and the {role}")
+    loose = {"system", "task", "" if failed else "status", "score" if unscored else ""} - set(given)
+    # A name such as a+b is one column's if there is such a column, and else joins two.
+    joint = {r: _terms(column[r]) for r in NAMED if len(_terms(column.get(r, ""))) > 1}
+    optional = [column[role] for role in (*loose, *joint) if role in column]
 
     def blank_failures(chunk: dict[str, cells.Cells]) -> None:
         """Before scores are read, since a failure's score may be a word."""
-        if failed and column.get("status") in chunk:
+        if failed and column.get("status") in chunk and column["score"] in chunk:
             known: dict[str, int] = {}
             status = Names(cells.names(chunk[column["status"]], known), tuple(known))
             lost = status.among(lambda name: name.casefold() in failed)
             chunk[column["score"]] = np.where(lost, None, chunk[column["score"]])
 
-    used = {key(name) for name in role_of}
-    alike = {
-        role: [name for name in _ALIKE[role] if key(name) not in used]
-        for role in _ALIKE
-        if role in loose and role in column
-    }
     table = read_table(
         source,
-        [*(name for role, name in column.items() if role not in loose), *spent],
-        [*(column[role] for role in loose if role in column), *chain(*alike.values())],
+        [*(name for role, name in column.items() if role not in (*loose, *joint)), *spent],
+        [*optional, *chain(*joint.values())],
         numbers=[column["score"], *(() if axis == "time" else spent + limits)],
         times=spent + limits if axis == "time" else (),
         decimal=reading.get("decimal"),
         time_format=reading.get("time_format"),
         encoding=reading.get("encoding"),
+        sheet=reading.get("sheet"),
+        spare=True,
         label=label,
         empty=empty,
         later=[column["score"]],
         hint=lambda name: _hint(role_of[name], given),
         prepare=blank_failures,
     )
+    used = {role: table.used[name] for role, name in column.items() if name in table.used}
+    if column["score"] not in table.numbers:
+        table.numbers[column["score"]] = np.full(len(table), np.nan)
+        table.warnings.append(f"{table.source} has no score column.{_hint('score', given)}.")
     if spent:
         table = _with_budgets(table, spent, column["score"])
     if axis == "time":
         _refuse_day_counts(table, spent[0])
-    names = {
-        role: table.filled(column[role])
-        for role in (*NAMED, "group")
-        if column.get(role) in table.names
-    }
-    for role, name in fixed.items():
-        names[role] = Names(np.zeros(len(table), dtype=np.int32), (name,))
-    numbers: dict[str, Floats] = {
-        r: table.numbers[column[r]] for r in ("score", "start", "end") if r in column
-    }
-    if spent:
-        numbers["budget"] = sum(
-            (table.numbers[name] for name in spent[1:]), table.numbers[spent[0]]
-        )
     for name in limits:
         _refuse_unspendable(table, name, table.numbers[name])
 
-    for role in sorted(alike.keys() - names.keys()):
-        for name in alike[role]:
-            if name in table.names and len(table.names[name].labels) > 1:
-                table.warnings.append(
-                    f"{table.source} has no {role} column, so all its rows count as one {role}. "
-                    f"If {name} tells them apart, add --column {role}={name}."
-                )
-    if status := table.names.get(column.get("status", "")):
-        table.warnings.extend(_scored_failures(table, status, numbers["score"]))
-    return Table(table.source, table.rows, names, numbers, table.warnings)
+    there = [role for role, name in column.items() if name in table.names]
+    names = {role: table.names[column[role]] for role in ("status", "id") if role in there}
+    names |= {role: table.filled(column[role]) for role in (*NAMED, "group") if role in there}
+    for role in (role for role in joint if role not in there and len(table)):
+        names[role], used[role] = _joined_names(table, joint[role]), column[role]
+    names |= {role: Names.same(name, len(table)) for role, name in fixed.items()}
+    numbers = {r: table.numbers[column[r]] for r in ("score", "start", "end") if r in column}
+    if spent:
+        numbers["budget"] = np.sum([table.numbers[name] for name in spent], axis=0)
+        used["budget"] = " + ".join(table.used.get(name, name) for name in spent)
+    if "status" in names:
+        table.warnings.extend(_scored_failures(table, names["status"], numbers["score"]))
+    used |= dict.fromkeys(fixed, "(the path)")
+    return replace(table, names=names, numbers=numbers, used=used)
+
+
+def _terms(name: str) -> list[str]:
+    return [part.strip() for part in name.split("+") if part.strip()]
+
+
+def _joined_names(table: Table, columns: list[str]) -> Names:
+    if absent := [column for column in columns if column not in table.names]:
+        raise InputError(f"{table.source}: no column {absent[0]!r} in the header")
+    parts = [table.names[column] for column in columns]
+    table.refuse(parts[0].codes < 0, lambda _: f"{columns[0]} is blank")
+    codes = pd.MultiIndex.from_arrays([part.codes for part in parts]).factorize()[0]
+    first = np.unique(codes, return_index=True)[1]
+    labels = tuple("/".join(part[row] for part in parts) for row in first)
+    return Names(codes.astype(np.int32), labels)
 
 
 def _hint(role: str, given: dict[str, str]) -> str:
@@ -153,7 +156,8 @@ def _scored_failures(table: Table, status: Names, scores: Floats) -> list[str]:
     if not counted.any():
         return []
     words = [status.labels[code] for code in np.unique(status.codes[counted])]
+    remedy = " ".join(flag("failed", word) for word in words[:5])
     return [
         f"{table.source}, row {table.rows[counted.argmax()]}: scores with the status "
-        f"{listed(words)} count as results. If they are failures, add --failed {words[0]}."
+        f"{listed(words)} count as results. If they are failures, add {remedy}."
     ]

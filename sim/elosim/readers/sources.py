@@ -42,10 +42,7 @@ def paths(sources: list[TableSource]) -> list[Path]:
 def short_names(files: list[Path]) -> list[str]:
     """What tells the files apart: a/run1/log.csv and a/run2/log.csv are run1 and run2."""
     whole = [Path(os.path.abspath(file)) for file in files]  # noqa: PTH100 (links keep their name)
-    parts = [
-        (*p.parent.parts, p.name if p.is_dir() else unpacked(p).stem)
-        for p in whole
-    ]
+    parts = [(*p.parent.parts, p.name if p.is_dir() else unpacked(p).stem) for p in whole]
     if len(set(parts)) < len(parts):
         parts = [path.parts for path in whole]
     for side in (0, -1):

@@ -1,22 +1,22 @@
-"""Named columns of a CSV, TSV, JSON Lines or Parquet file, or of a DataFrame."""
+"""Named columns of a table in any format, or of a DataFrame."""
 
 import codecs
 import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
-from difflib import get_close_matches
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from elosim.arrays import Bools, Floats, Ints
-from elosim.errors import InputError, listed
-from elosim.readers import cells, formats
+from elosim.errors import InputError
+from elosim.readers import cells, columns, formats
+from elosim.readers.cells import Codes
 from elosim.readers.delimited import unguarded
-from elosim.readers.header import Chunk, Header, key
+from elosim.readers.header import Chunk, Header
 
 TableSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
@@ -25,8 +25,12 @@ TableSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 class Names:
     """A column of text."""
 
-    codes: np.typing.NDArray[np.int32]  # [row] index into `labels`, or -1 for a blank
+    codes: Codes  # [row] index into `labels`, or -1 for a blank
     labels: tuple[str, ...]  # distinct, in the order of first appearance
+
+    @classmethod
+    def same(cls, name: str, rows: int) -> "Names":
+        return cls(np.zeros(rows, dtype=np.int32), (name,))
 
     def among(self, wanted: Callable[[str], object]) -> Bools:
         """[row] Whether its name passes this test."""
@@ -53,6 +57,10 @@ class Table:
     names: dict[str, Names]
     numbers: dict[str, Floats]  # NaN for a blank; times are seconds since 1970
     warnings: list[str]
+    spare: dict[str, Codes] = field(default_factory=dict)  # fingerprints of ignored columns
+    used: dict[str, str] = field(default_factory=dict)  # where each column came from
+    ignored: tuple[str, ...] = ()
+    repeats: tuple[int, ...] = ()  # the numbers of the rows that are the header again
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -72,10 +80,12 @@ class Table:
         self.refuse(self.names[column].codes < 0, lambda _: f"{column} is blank")
         return self.names[column]
 
-    def take(self, rows: Bools | Ints) -> "Table":
+    def take(self, rows: Bools | Ints) -> Self:
         names = {c: Names(own.codes[rows], own.labels) for c, own in self.names.items()}
         numbers = {column: values[rows] for column, values in self.numbers.items()}
-        return Table(self.source, np.asarray(self.rows)[rows], names, numbers, self.warnings)
+        spare = {column: values[rows] for column, values in self.spare.items()}
+        numbered = np.asarray(self.rows)[rows]
+        return replace(self, rows=numbered, names=names, numbers=numbers, spare=spare)
 
 
 def read_table(
@@ -88,6 +98,8 @@ def read_table(
     decimal: str | None = None,
     time_format: str | None = None,
     encoding: str | None = None,
+    sheet: str | None = None,
+    spare: bool = False,
     empty: bool = False,
     later: Collection[str] = (),
     label: str = "the DataFrame",
@@ -96,73 +108,80 @@ def read_table(
 ) -> Table:
     """The columns are text, except for those named in `numbers` and `times`.
 
-    `empty` allows a table without rows. `label` names a DataFrame in errors, and `hint` says what
-    to do about a missing column. `prepare` may change each chunk of raw cells before it is read.
+    `spare` keeps fingerprints of the other columns. `empty` allows a table without rows, and JSON
+    records that do not have the keys in `later` yet. `label` names a DataFrame in errors, and
+    `hint` says what to do about a missing column. `prepare` may change each chunk of raw cells.
     """
     _check(source, decimal, encoding)
-    chunks: Iterable[Chunk]
-    if isinstance(source, pd.DataFrame):
-        header = Header(label, [*required, *optional])
-        chunks = [formats.frame_chunk(source, header)]
-    else:
-        header = Header(os.fspath(source), [*required, *optional])
-        chunks = formats.file_chunks(Path(source).expanduser(), header, encoding)
-
-    rows, parts = [], defaultdict(list)
+    name = label if isinstance(source, pd.DataFrame) else os.fspath(source)
+    header = Header(name, [*required, *optional], [*numbers, *times], spare=spare)
+    numeric = {column: columns.Numbers(column, header, decimal) for column in numbers}
+    timed = {column: columns.Times(column, header, time_format) for column in times}
+    values: dict[str, columns.Numbers | columns.Times] = {**numeric, **timed}
     known: dict[str, dict[str, int]] = defaultdict(dict)
-    marks: dict[str, str | None] = dict.fromkeys(numbers, decimal)
-    dayfirst = None
-    for numbered, chunk in chunks:
+    rows, codes = [], defaultdict(list)
+    for numbered, chunk in _chunks(source, header, encoding, sheet):
         if any(column not in chunk for column in required):
             break
         if not len(numbered):
             continue
         prepare(chunk)
         for column, raw in chunk.items():
-            if column in times and dayfirst is None:
-                dayfirst = cells.day_first(raw)
-            elif column in numbers and marks[column] is None:
-                marks[column] = cells.decimal_mark(raw)
-        # A column that does not tell its decimal mark takes that of the others.
-        usual = next(filter(None, marks.values()), None)
-        doubtful = ".," if header.separator == ";" else ","
-        for column, raw in chunk.items():
-            try:
-                if column in times:
-                    part: Any = cells.times(raw, time_format, dayfirst)
-                elif column in numbers:
-                    part = cells.numbers(raw, marks[column] or usual, doubtful)
-                else:
-                    part = cells.names(raw, known[column])
-            except cells.CellError as error:
-                raise header.error(numbered[error.position], f"{column} {error}") from None
-            parts[column].append(part)
+            if column in values:
+                values[column].add(numbered, raw)
+            elif column in header.wanted:
+                codes[column].append(cells.names(raw, known[column]))
+            else:
+                codes[column].append(cells.fingerprints(raw))
         rows.append(numbered)
 
     if not (header.seen or rows or empty):
-        raise InputError(f"{header.source}: the file is empty")
-    there = set(map(key, header.seen))
+        raise InputError(f"{name}: the file is empty")
     for column in required:
         # JSON records have no header, so a key is missing until its first value is logged.
-        if empty and (not header.seen or (header.keyed and column in later)):
-            there.add(header.wanted[column])
-        if header.wanted[column] not in there:
-            raise InputError(f"{_missing(column, header)}{hint(column)}")
+        awaited = empty and (not header.seen or (header.keyed and column in later))
+        if column not in header.titles and not awaited:
+            raise header.missing(column, hint(column))
+    ignored = tuple(title for title in header.seen if title not in header.titles.values())
+    table = Table(name, [], {}, {}, header.warnings, {}, header.titles, ignored, (*header.repeats,))
     if not rows:
         if not empty:
-            raise InputError(f"{header.source}: no rows under the header")
-        blank = Names(np.empty(0, dtype=np.int32), ())
-        values = dict.fromkeys([*numbers, *times], np.empty(0))
-        return Table(header.source, [], dict.fromkeys(required, blank), values, [])
-    table = Table(header.source, joined(rows), {}, {}, header.warnings)
-    for column in [column for column in parts if header.wanted[column] in there]:
-        whole = joined(parts.pop(column))
-        if column in known:
-            names = Names(whole, tuple(known[column]))
-            table.names[column] = renamed(names, unguarded) if header.separator else names
+            raise InputError(f"{name}: no rows under the header")
+        blank = dict.fromkeys(required, Names(np.empty(0, dtype=np.int32), ()))
+        return replace(table, names=blank, numbers=dict.fromkeys(values, np.empty(0)))
+    table = replace(table, rows=joined(rows))
+    columns.settle(numeric.values())
+    for own in timed.values():
+        own.read()
+    for column in (c for c in header.wanted if c in header.titles or c in required):
+        if column in values:
+            table.numbers[column] = joined(values[column].parts)
         else:
-            table.numbers[column] = whole
+            names = Names(joined(codes.pop(column)), tuple(known[column]))
+            table.names[column] = renamed(names, unguarded) if header.separator else names
+    for column in header.spare:
+        whole = joined(codes.pop(column))
+        table.spare[column] = np.pad(whole, (len(table) - len(whole), 0))  # a key that came late
     return table
+
+
+def titles_of(
+    source: TableSource, likely: Iterable[str], encoding: str | None, sheet: str | None = None
+) -> list[str]:
+    """The titles in the header, which is known by the `likely` ones."""
+    _check(source, None, encoding)
+    name = "the DataFrame" if isinstance(source, pd.DataFrame) else os.fspath(source)
+    header = Header(name, filter(None, likely), (), spare=False)
+    next(iter(_chunks(source, header, encoding, sheet)), None)
+    return list(header.seen)
+
+
+def _chunks(
+    source: TableSource, header: Header, encoding: str | None, sheet: str | None
+) -> Iterable[Chunk]:
+    if isinstance(source, pd.DataFrame):
+        return [formats.frame_chunk(source, header)]
+    return formats.file_chunks(Path(source).expanduser(), header, encoding, sheet)
 
 
 def renamed(names: Names, change: Callable[[str], str]) -> Names:
@@ -186,11 +205,3 @@ def _check(source: object, decimal: str | None, encoding: str | None) -> None:
             "a".encode(codecs.lookup(encoding).name)
     except LookupError:
         raise InputError(f"unknown encoding {encoding!r}. Try utf-8, cp1252 or utf-16") from None
-
-
-def _missing(column: str, header: Header) -> str:
-    spare = {key(name): name for name in header.seen if key(name) not in header.wanted.values()}
-    close = get_close_matches(key(column), spare, n=1, cutoff=0.7)
-    guess = f" Is it {spare[close[0]]!r}?" if close else ""
-    there = listed((repr(name[:40]) for name in header.seen), 10) or "none"
-    return f"{header.source}: no column {column!r} in the header, which has {there}.{guess}"

@@ -1,12 +1,12 @@
 """The trajectory table, checked and held as arrays."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from elosim.arrays import Floats, Ints
+from elosim.arrays import Bools, Floats, Ints
 from elosim.errors import InputError, unknown
 
 COLUMNS = ("system", "task", "session", "budget", "score")
@@ -26,6 +26,25 @@ class Trajectories:
     session: Ints  # [row]
     budgets: Floats  # [row]
     scores: Floats  # [row] higher is better; -inf is spending without a result
+
+    def rows(self, kept: Bools | Ints) -> "Trajectories":
+        """Only these rows, of sessions that keep their numbers and their ends."""
+        return replace(
+            self, session=self.session[kept], budgets=self.budgets[kept], scores=self.scores[kept]
+        )
+
+    def in_order(self) -> "Trajectories":
+        """With the rows sorted by session, then by budget."""
+        later, same = np.diff(self.session), np.diff(self.budgets) >= 0
+        if ((later > 0) | ((later == 0) & same)).all():
+            return self
+        return self.rows(np.lexsort((self.budgets, self.session)))
+
+    def per_session(self, pick: np.ufunc, values: Floats | float) -> Floats:
+        """[session] Its rows' values reduced by np.fmax or np.fmin, or NaN if it has none."""
+        picked = np.full(len(self.ends), np.nan)
+        pick.at(picked, self.session, values)
+        return picked
 
 
 def no_sessions() -> Trajectories:

@@ -1,0 +1,106 @@
+"""How often each warning of the readers goes off on clean real logs, and how often on faulty ones.
+
+    python experiments/false_alarms.py ../shared/data
+
+A pool is one system's sessions on one task, and each is read alone. Besides its plain form, it is
+read as costs per call, and with three columns that mean nothing. Then a sample of the pools is
+given each fault in turn.
+"""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import elosim
+
+# A part of each warning's text.
+KINDS = {
+    "wrong direction": "get worse",
+    "failure as a number": "--failed-score",
+    "rounding noise": "--tolerance",
+    "restart": "--restarts",
+    "costs per call": "--per-call",
+    "ends cut short": "cut short",
+    "copied session": "are copies",
+    "repeated rows": "rows repeat",
+    "ignored column": "ignored column",
+    "names alike": "almost alike",
+}
+SAMPLE = 12  # pools of each source that are given faults
+
+
+def pools(data: Path) -> Iterator[tuple[str, list[pd.DataFrame]]]:
+    for file in sorted([*data.glob("*/trajectories.csv"), *data.glob("pools/*.csv.gz")]):
+        log = pd.read_csv(file, dtype={"session": str}, float_precision="round_trip")
+        source = file.name.split(".")[0] if file.suffix == ".gz" else file.parent.name
+        yield source, [pool for _, pool in log.groupby(["system", "task"])]
+
+
+def kinds(log: pd.DataFrame, **reading: object) -> set[str]:
+    said = elosim.read(log, **reading).attrs["warnings"]
+    return {next((k for k, text in KINDS.items() if text in one), "other") for one in said}
+
+
+def per_call(log: pd.DataFrame) -> pd.DataFrame:
+    return log.assign(budget=log.groupby("session")["budget"].diff().fillna(log["budget"]))
+
+
+def false_alarms(log: pd.DataFrame, lower: bool, rng: np.random.Generator) -> set[str]:
+    session = pd.factorize(log["session"])[0]
+    host, day = rng.integers(3, size=(2, session.max() + 1))[:, session]
+    padded = log.assign(host=host, day=day, worker=rng.integers(4, size=len(log)))
+    calls = kinds(per_call(padded), per_call=True, lower_is_better=lower)
+    return kinds(padded, lower_is_better=lower) | (calls & {"repeated rows"})
+
+
+def faults(log: pd.DataFrame, rng: np.random.Generator) -> Iterator[tuple[str, set[str]]]:
+    """Higher is better in `log`. Each fault, and the kinds of warning that it draws."""
+    scores, first = log["score"], log["session"] == log["session"].iloc[0]
+    yield "wrong direction", kinds(log.assign(score=-scores))
+    losses = (scores.max() - scores) + scores.std()
+    crashed = log.assign(score=losses.mask(rng.random(len(log)) < 0.1, -1))
+    yield "failure as a number", kinds(crashed, lower_is_better=True)
+    middle = log.groupby("session")["budget"].transform("median")
+    spent = log["budget"].where(log["budget"] <= middle).groupby(log["session"]).transform("max")
+    resumed = log["budget"] - spent * (log["budget"] > middle)
+    yield "restart", kinds(log.assign(budget=resumed))
+    yield "copied session", kinds(pd.concat([log, log[first].assign(session="copy")]))
+    doubled = per_call(log).iloc[np.arange(len(log)).repeat(rng.integers(1, 4, len(log)))]
+    yield "repeated rows", kinds(doubled, per_call=True)
+    other = log.assign(session=log["session"] + "b", score=scores + 3 * scores.std(), set=2)
+    yield "ignored column", kinds(pd.concat([log.assign(set=1), other]))
+
+
+def main(data: Path) -> None:
+    rng = np.random.default_rng(0)
+    clean, faulty = [], []
+    for source, own in pools(data):
+        lower = source.startswith("ioh")
+        for log in own:
+            found = false_alarms(log, lower, rng)
+            clean.append({"source": source} | {kind: kind in found for kind in (*KINDS, "other")})
+        for i in rng.permutation(len(own))[:SAMPLE]:
+            log = own[i].assign(score=-own[i]["score"]) if lower else own[i]
+            if log["score"].nunique() > 1:
+                faulty.append({fault: fault in found for fault, found in faults(log, rng)})
+    alarms = pd.DataFrame(clean).set_index("source")
+    alarms["any"] = alarms.any(axis=1)
+    by_source, caught = alarms.groupby("source"), pd.DataFrame(faulty).mean()
+    print(f"{len(alarms):,} clean pools, and {len(faulty)} with each fault.\n")
+    print("| Warning | False alarms | Share of pools | Source with most | Faults caught |")
+    print("|---|---|---|---|---|")
+    for kind, counts in by_source.sum().items():
+        worst = counts.idxmax()
+        most = f"{worst}, {counts[worst]} of {by_source.size()[worst]}" if counts.any() else ""
+        power = f"{caught[kind]:.0%}" if kind in caught else ""
+        print(f"| {kind} | {counts.sum()} | {alarms[kind].mean():.2%} | {most} | {power} |")
+    print(f"\n{by_source.sum().loc[:, alarms.any()].assign(pools=by_source.size()).to_string()}")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", UserWarning)
+    main(Path(sys.argv[1]))

@@ -1,0 +1,135 @@
+"""`elosim read`: logs as elosim understands them."""
+
+import os
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from elosim.commands.result import Origin, Result
+from elosim.errors import InputError, printable
+from elosim.keywords import suggests_keywords
+from elosim.readers import sources
+from elosim.readers.logs import Logs, ReadOptions, Source, read_logs
+from elosim.reports.document import Document
+from elosim.reports.text import replace_csv
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Reading(Result):
+    """What the command prints. The function returns only the table."""
+
+    _logs: Logs
+    _output: Path | None
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        table = self._logs.table.in_order()
+        rows = self._names.iloc[table.session].reset_index(drop=True)
+        return rows.assign(budget=table.budgets, score=self._raw(table.scores, table.session))
+
+    @cached_property
+    def sessions(self) -> pd.DataFrame:
+        table = self._logs.table
+        scored = np.bincount(table.session, np.isfinite(table.scores)).astype(np.int64)
+        best = self._raw(table.per_session(np.fmax, table.scores), slice(None))
+        return self._names.assign(
+            rows=np.bincount(table.session), scored=scored, end=table.ends, best=best
+        )
+
+    @cached_property
+    def _names(self) -> pd.DataFrame:
+        table = self._logs.table
+        systems, tasks = (np.array(own, dtype=object) for own in (table.systems, table.tasks))
+        names = {"system": systems[table.system], "task": tasks[table.task]}
+        return pd.DataFrame(names | {"session": table.sessions})
+
+    def _raw(self, scores: Any, session: Any) -> Any:
+        table = self._logs.table
+        return np.where(np.isfinite(scores), scores * table.signs[table.task[session]], np.nan)
+
+    def _facts(self) -> dict[str, Any]:
+        logs, table = self._logs, self._logs.table
+        return {
+            "unit": logs.unit,
+            "columns": dict(logs.columns),
+            "ignored": list(logs.ignored),
+            "lower_is_better": [table.tasks[task] for task in np.flatnonzero(table.signs < 0)],
+        }
+
+    def _fields(self) -> dict[str, Any]:
+        table = self._logs.table
+        counts = {"rows": len(table.session), "systems": table.systems, "tasks": table.tasks}
+        return counts | {"sessions": self.sessions} | self._facts()
+
+    def _document(self) -> Document:
+        from elosim.reports.reading import reading_document
+
+        return reading_document(self.sessions, self.warnings, self._output, **self._facts())
+
+
+def survey(source: Source, output: str | Path | None, reading: ReadOptions) -> Reading:
+    origin = Origin.of("read", {"source": source, **reading})
+    source, path = sources.each(source), None if output is None else Path(output).expanduser()
+    if path is not None:
+        if path.suffix.lower() in (".xlsx", ".parquet", ".json", ".jsonl"):
+            raise InputError(f"{path}: the table is written as CSV, so give it a name in .csv")
+        inputs = (*sources.paths(source), reading.get("submissions") or "")
+        if os.path.realpath(path) in map(os.path.realpath, inputs):
+            raise InputError(f"{path}: that is one of the logs. Write the table to another file")
+    logs = read_logs(source, unscored=True, **reading)
+    notes = list(logs.warnings)
+    if path is not None and os.path.isfile(path):  # noqa: PTH113 (it never raises)
+        notes.append(f"{path} was there already, and has been replaced.")
+    result = Reading(_origin=origin, warnings=notes, _logs=logs, _output=path)
+    if path is not None:
+        replace_csv([result.table], path)
+    return result
+
+
+@suggests_keywords
+def read(
+    source: Source, *, output: str | Path | None = None, **reading: Unpack[ReadOptions]
+) -> pd.DataFrame:
+    """Logs as every other command understands them. They need no scores.
+
+    Parameters
+    ----------
+    source
+        A file, a folder of an agent's logs, a DataFrame, or a list of those.
+    output
+        A CSV file to write the table to.
+    **reading
+        The options of docs/input.md, such as `columns`, `per_call` and `lower_is_better`.
+
+    Returns
+    -------
+    DataFrame
+        The text columns system, task and session and the floats budget and score, sorted by the
+        first four. Budgets are running totals, and a session's last row is its end. Scores keep
+        their sign, and are NaN where there is no result. Its `attrs` hold `warnings` (each is
+        also issued as a UserWarning), `unit`, `columns` (where each role was read from),
+        `ignored` (the other columns) and `lower_is_better` (a list of tasks).
+
+    Notes
+    -----
+    The table does not say which way is better, so give `lower_is_better` again when analysing it.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import elosim
+    >>> calls = pd.DataFrame({"run": ["a", "a"], "tokens": [700, 300], "score": [0.2, 0.5]})
+    >>> table = elosim.read(calls, columns={"session": "run", "budget": "tokens"}, per_call=True)
+    >>> table["budget"].tolist()
+    [700.0, 1000.0]
+    """
+    result = survey(source, output, reading)
+    for warning in result.warnings:
+        warnings.warn(printable(warning), stacklevel=3)
+    result.table.attrs.update(result._facts(), warnings=list(result.warnings))
+    return result.table
