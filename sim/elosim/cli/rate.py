@@ -7,13 +7,20 @@ from typing import Annotated
 import typer
 
 import elosim
-from elosim.cli.common import Json, Out, Seed, show
+from elosim.cli.common import Json, Out, Seed, pairs, show
 
 
 def rate(
     games: Annotated[
         Path, typer.Argument(metavar="GAMES.csv", help="A table with a row for each game.")
     ],
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ROLE=NAME",
+            help="The column that holds left, right, winner, count or weight. Repeatable.",
+        ),
+    ] = None,
     l2: Annotated[
         float,
         typer.Option(
@@ -39,6 +46,9 @@ def rate(
     encoding: Annotated[
         str | None, typer.Option(metavar="NAME", help="The file's encoding, if not UTF-8.")
     ] = None,
+    sheet: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The sheet of an Excel workbook.")
+    ] = None,
     seed: Seed = 0,
     out: Out = None,
     as_json: Json = False,
@@ -46,15 +56,18 @@ def rate(
     """Rate players from a table of games, and say how sure their order is.
 
     The columns are left, right and winner. A winner is left, right, tie or a player's name.
+    A column count or weight says how much each row counts.
     """
     show(
         lambda: elosim.rate(
             games,
+            columns=pairs(column, "--column") or None,
             l2=l2,
             arena=arena,
             cluster=cluster,
             resamples=resamples,
             encoding=encoding,
+            sheet=sheet,
             seed=seed,
             out=out,
             progress=sys.stderr.isatty(),

@@ -16,7 +16,8 @@ Files = Annotated[
     typer.Argument(
         metavar="FILE...",
         help="Logs: CSV, TSV, JSON Lines, Excel or Parquet with the columns system, task, "
-        "session, budget and score; or the files or folders that an agent or IOHprofiler wrote.",
+        "session, budget and score; or the logs of Claude Code, Codex, Harbor, Inspect, "
+        "IOHprofiler, OpenEvolve or ShinkaEvolve.",
     ),
 ]
 

@@ -1,5 +1,6 @@
 """`elosim rate`: a leaderboard from a table of games."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
@@ -53,21 +54,53 @@ class Leaderboard(Result):
 def rate(
     games: TableSource,
     *,
+    columns: Mapping[str, str] | None = None,
     l2: float = 0.0,
     arena: str | None = None,
     cluster: str | None = None,
     resamples: int = 1000,
     encoding: str | None = None,
+    sheet: str | None = None,
     seed: Seed = 0,
     out: str | Path | None = None,
     progress: bool = False,
 ) -> Leaderboard:
     """Bradley-Terry ratings around 1200, with their errors and the stability of their order.
 
-    `games` is a file or a DataFrame with the columns left, right and winner (left, right, tie or
-    a player's name). `l2` times the sum of squared log odds is taken off the log-likelihood.
-    `arena` names a column whose values are each rated alone as well as pooled. Errors assume
-    independent games, unless `cluster` names a column whose equal values mark dependent ones.
+    Parameters
+    ----------
+    games
+        A file or a DataFrame with the columns left, right and winner (left, right, tie or a
+        player's name). A column count or weight says how much each row counts: whole numbers
+        are numbers of games, and any others are relative weights.
+    columns
+        The columns that hold those roles, where they have other names.
+    l2
+        This times the sum of squared log odds is taken off the log-likelihood.
+    arena
+        A column whose values are each rated alone as well as pooled.
+    cluster
+        A column whose equal values mark games that may depend on each other. Without it, the
+        errors assume independent games.
+    resamples, seed
+        The size of each bootstrap, or 0 for none, and its seed.
+    encoding, sheet
+        For text that is not UTF-8, and for a workbook with several sheets.
+    out, progress
+        A folder for the report, and whether to show a progress bar.
+
+    Returns
+    -------
+    Leaderboard
+        With the DataFrames `players`, `arenas` and `stability` (see docs/neighbours.md).
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import elosim
+    >>> games = pd.DataFrame({"left": "a", "right": "b", "winner": ["a", "b"], "count": [7, 3]})
+    >>> round(float(elosim.rate(games, resamples=0).players["lead"][0]))
+    147
     """
     origin = Origin.of("rate", locals())
     if not isinstance(l2, Real) or not (l2 == 0 or 1e-6 <= l2 <= 1e6):
@@ -75,10 +108,10 @@ def rate(
     resamples = limits.whole_number(resamples, "the number of resamples", 0, limits.RESAMPLES)
     # Each board restarts one stream, so that an arena's results ignore its neighbours.
     stream = generator(seed).integers(2**63)
-    log = read_games(games, arena, cluster, encoding)
+    log = read_games(games, arena, cluster, encoding, columns, sheet)
     limits.whole_number(len(log.arenas), "the number of arenas", 0, limits.ARENAS)
 
-    work = resamples * (2 if cluster is None else 1) * (1 + len(log.arenas))
+    work = resamples * (2 if log.games.cluster is None else 1) * (1 + len(log.arenas))
     with progress_bar("Resampling", work, shown=progress and work > 0) as advance:
         pooled = rate_board(log.games, l2, resamples, np.random.default_rng(stream), advance)
         boards, warnings = {}, [*log.warnings, *pooled.warnings]

@@ -38,7 +38,8 @@ def redrawn(games: Games, rng: np.random.Generator) -> Draw:
     size = len(games.players)
     unit = np.arange(len(games.left)) if games.cluster is None else games.cluster
     points = by_unit(games, unit, games.points, 1 - games.points)
-    met = csr_array((np.ones(len(unit)), (unit, games.pair)), shape=(points.shape[0], size**2))
+    each = games.weighted(np.ones(len(unit)))
+    met = csr_array((each, (unit, games.pair)), shape=(points.shape[0], size**2))
     stratum = _strata(games, unit)
     members, sizes = np.argsort(stratum, kind="stable"), np.unique(stratum, return_counts=True)[1]
 

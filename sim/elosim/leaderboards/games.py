@@ -18,6 +18,7 @@ class Games:
     points: Floats  # the left player's: 1, 1/2 or 0
     arena: Ints
     cluster: Ints | None  # from 0 without gaps; games that share one may depend on each other
+    weight: Floats | None = None  # with mean 1; weighted games have clusters, if only of one each
 
     @classmethod
     def of(
@@ -28,6 +29,7 @@ class Games:
         points: Floats,
         arena: Ints | None = None,
         cluster: Ints | None = None,
+        weight: Floats | None = None,
     ) -> "Games":
         """Players without a game are dropped."""
         points = np.where(left < right, points, 1 - points)
@@ -36,7 +38,9 @@ class Games:
         left, right = index[np.minimum(left, right)], index[np.maximum(left, right)]
         arena = np.zeros_like(left) if arena is None else arena
         keys = (points, (arena * len(players) + left) * len(players) + right)
-        order = np.lexsort(keys if cluster is None else (cluster, *keys))
+        order = np.lexsort([key for key in (weight, cluster, *keys) if key is not None])
+        if weight is not None and cluster is None:
+            cluster = np.argsort(order)
         return cls(
             tuple(name for name, kept in zip(players, seen, strict=True) if kept),
             left[order],
@@ -44,13 +48,18 @@ class Games:
             points[order],
             arena[order],
             None if cluster is None else np.unique(cluster[order], return_inverse=True)[1],
+            None if weight is None else weight[order] / weight.mean(),
         )
 
     def take(self, games: Bools) -> "Games":
         """Only these games, and their players."""
         left, right, arena = self.left[games], self.right[games], self.arena[games]
         cluster = None if self.cluster is None else self.cluster[games]
-        return Games.of(self.players, left, right, self.points[games], arena, cluster)
+        weight = None if self.weight is None else self.weight[games]
+        return Games.of(self.players, left, right, self.points[games], arena, cluster, weight)
+
+    def weighted(self, values: Floats) -> Floats:
+        return values if self.weight is None else values * self.weight
 
     @property
     def pair(self) -> Ints:
@@ -61,7 +70,7 @@ class Games:
         """[player, opponent] Points taken from each opponent."""
         size = len(self.players)
         won, lost = (
-            np.bincount(self.pair, points, size**2).reshape(size, size)
+            np.bincount(self.pair, self.weighted(points), size**2).reshape(size, size)
             for points in (self.points, 1 - self.points)
         )
         return np.asarray(won + lost.T, dtype=float)

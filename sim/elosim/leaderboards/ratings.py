@@ -69,8 +69,9 @@ def fit_ratings(games: Games, l2: float = 0.0) -> Ratings:
 
 def by_unit(games: Games, unit: Ints, left: Floats, right: Floats) -> csr_array:
     """[unit, player] Sums of what each game gives to its left and its right player."""
+    values = np.append(games.weighted(left), games.weighted(right))
     where = (np.tile(unit, 2), np.append(games.left, games.right))
-    return csr_array((np.append(left, right), where), shape=(unit.max() + 1, len(games.players)))
+    return csr_array((values, where), shape=(unit.max() + 1, len(games.players)))
 
 
 def _errors(spread: Floats) -> tuple[Floats, Floats]:

@@ -1,18 +1,27 @@
 """Games from a table with the columns left, right and winner."""
 
+import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from elosim import limits
 from elosim.arrays import Floats, Ints
-from elosim.errors import InputError, listed
+from elosim.errors import InputError, listed, unknown
 from elosim.leaderboards.games import Games
-from elosim.readers.header import key
-from elosim.readers.tables import Names, Table, TableSource, read_table, renamed
+from elosim.readers.header import MissingColumn, key
+from elosim.readers.options import flag
+from elosim.readers.tables import Names, Table, TableSource, read_table, renamed, titles_of
 
 COLUMNS = ("left", "right", "winner")
-POINTS = {"left": 1.0, "right": 0.0, "tie": 0.5, "draw": 0.5}
+ROLES = (*COLUMNS, "count", "weight")
+POINTS = {"left": 1.0, "right": 0.0}
+MOST_GAMES = 20_000_000  # counted games are listed one by one
+_TIE = re.compile(r"(tie|draw)([ _]?\(.*\))?|(tie[ _]?)?both[ _]?(bad|good)")
+_COUNTS = ("count", "counts", "weight", "weights")
+_ENDINGS = (("a", "b"), ("1", "2"), ("left", "right"))
 
 
 @dataclass(frozen=True)
@@ -23,18 +32,48 @@ class GameLog:
 
 
 def read_games(
-    source: TableSource, arena: str | None, cluster: str | None, encoding: str | None
+    source: TableSource,
+    arena: str | None,
+    cluster: str | None,
+    encoding: str | None,
+    columns: Mapping[str, str] | None = None,
+    sheet: str | None = None,
 ) -> GameLog:
-    """A column called `arena` is used without being asked for."""
-    named = {key(column): column for column in (arena, cluster) if column is not None}
-    if taken := sorted(named.keys() & COLUMNS):
+    """Columns called arena, count or weight are used without being asked for."""
+    given = _checked(columns)
+    column = {role: given.get(role, role) for role in COLUMNS}
+    named = {key(title): title for title in (arena, cluster) if title is not None}
+    if taken := sorted(named.keys() & map(key, [*column.values(), *given.values()])):
         raise InputError(f"arenas and clusters need a column of their own, not {taken[0]!r}")
-    optional = [] if arena is not None or "arena" in named else ["arena"]
-    table = read_table(source, [*COLUMNS, *named.values()], optional, encoding=encoding)
+    asked = [given[role] for role in ("count", "weight") if given.get(role)]
+    in_use = {*named, *map(key, column.values())}
+    usual = [] if given.keys() - COLUMNS else [title for title in _COUNTS if title not in in_use]
+
+    def read() -> Table:
+        return read_table(
+            source,
+            [*column.values(), *named.values(), *asked],
+            [*usual, *(() if arena is not None or "arena" in in_use else ["arena"])],
+            numbers=[*asked, *usual],
+            encoding=encoding,
+            sheet=sheet,
+            hint=lambda title: "".join(
+                f" Name it with --column {role}=NAME" for role in COLUMNS if column[role] == title
+            ),
+        )
+
+    try:
+        table = read()
+    except MissingColumn:
+        titles = titles_of(source, column.values(), encoding, sheet)
+        if given.keys() & POINTS or not (sides := _sides(titles, column["winner"])):
+            raise
+        column |= dict(zip(POINTS, sides, strict=True))
+        table = read()
     warnings = list(table.warnings)
-    sides = [table.filled("left"), table.filled("right")]
-    players, (left, right) = _sorted(_one_spelling(sides, warnings))
-    points = _points(table, players, left, right)
+    both = [table.filled(column[side]) for side in POINTS]
+    players, (left, right) = _sorted(_one_spelling(both, warnings))
+    points = _points(table, column, players, left, right)
     arenas, arena_codes = _sorted(_one_spelling(_column(table, arena or "arena"), warnings))
     _, cluster_codes = _sorted(_column(table, cluster))
 
@@ -49,15 +88,75 @@ def read_games(
             f"Games of a player against itself say nothing of its rating, and were left out: "
             f"{(~real).sum():,}, the first in row {table.rows[real.argmin()]}."
         )
+    rows, weights = _counted(table, np.flatnonzero(real))
+    if usual and not table.numbers and table.ignored and _is_a_tally(left, right, points):
+        warnings.append(
+            "Every pair of players has one row for each result, as in a table of counts, and "
+            "each row was read as one game. If a column holds the counts, name it, as in "
+            f"{flag('column', f'count={table.ignored[-1]}')}."
+        )
     games = Games.of(
         players,
-        left[real],
-        right[real],
-        points[real],
-        arena_codes[0][real] if arena_codes else None,
-        cluster_codes[0][real] if cluster_codes else None,
+        left[rows],
+        right[rows],
+        points[rows],
+        arena_codes[0][rows] if arena_codes else None,
+        cluster_codes[0][rows] if cluster_codes else None,
+        weights,
     )
     return GameLog(games, arenas, warnings)
+
+
+def _checked(columns: Mapping[str, str] | None) -> dict[str, str]:
+    if not isinstance(columns := columns or {}, Mapping):
+        raise InputError("columns maps roles to column names, as in {'left': 'home'}")
+    for role, title in columns.items():
+        if role not in ROLES:
+            raise unknown("column role", str(role), ROLES)
+        if not isinstance(title, str) or (role in COLUMNS and not title.strip()):
+            raise InputError(f"the {role} column needs a name, not {title!r}")
+    counting = {key(columns[role]) for role in ("count", "weight") if role in columns}
+    if shared := counting & {key(columns.get(role, role)) for role in COLUMNS}:
+        raise InputError(f"{shared.pop()!r} cannot hold both names and numbers")
+    return dict(columns)
+
+
+def _sides(titles: list[str], winner: str) -> tuple[str, str] | None:
+    """The players' columns: winner and loser, or a pair such as model_a and model_b."""
+    spelled = {key(title): title for title in titles}
+    if "loser" in spelled:
+        return winner, spelled["loser"]
+    pairs = [
+        (title, spelled[other])
+        for own, title in spelled.items()
+        for first, second in _ENDINGS
+        if own.endswith(first) and (other := own.removesuffix(first) + second) in spelled
+    ]
+    # Arenas also keep pairs such as response_a and response_b.
+    players = [pair for pair in pairs if re.match("model|player|agent|team", key(pair[0]))]
+    return next((found[0] for found in (pairs, players) if len(found) == 1), None)
+
+
+def _counted(table: Table, rows: Ints) -> tuple[Ints, Floats | None]:
+    """[game] Its row and weight. Whole numbers count games, and any others weigh them."""
+    if not table.numbers:
+        return rows, None
+    for title, own in table.numbers.items():
+        table.refuse(~np.isfinite(own) | (own < 0), lambda _: f"{title} must be 0 or more")  # noqa: B023
+    columns = [own[rows] for own in table.numbers.values()]
+    weights = [own for own in columns if (own % 1).any()]
+    counts = np.prod([np.ones(len(rows)), *(c for c in columns if not (c % 1).any())], axis=0)
+    counts *= np.prod(weights, axis=0) > 0
+    total = int(min(counts.sum(), 1e18))
+    limits.whole_number(total, "the number of games", 1, MOST_GAMES)
+    each = np.repeat(np.arange(len(rows)), counts.astype(np.int64))
+    return rows[each], np.prod(weights, axis=0)[each] if weights else None
+
+
+def _is_a_tally(left: Ints, right: Ints, points: Floats) -> bool:
+    pair = np.minimum(left, right) * (max(left.max(), right.max()) + 1) + np.maximum(left, right)
+    distinct = len(np.unique(np.column_stack([left, right, points]), axis=0))
+    return distinct == len(points) >= max(4, 1.5 * len(np.unique(pair)))
 
 
 def _column(table: Table, column: str | None) -> list[Names]:
@@ -85,12 +184,26 @@ def _sorted(columns: list[Names]) -> tuple[tuple[str, ...], list[Ints]]:
     return tuple(names), [np.array([index[x] for x in c.labels])[c.codes] for c in columns]
 
 
-def _points(table: Table, players: tuple[str, ...], left: Ints, right: Ints) -> Floats:
+def _points(
+    table: Table, column: dict[str, str], players: tuple[str, ...], left: Ints, right: Ints
+) -> Floats:
     """[game] The left player's. The winner is a side, a tie, or one of the two players' names."""
-    winner = table.filled("winner")
+    winner = table.filled(column["winner"])
+    if sides := [side for side in POINTS if column[side] == column["winner"]]:
+        return np.full(len(table), POINTS[sides[0]])
     index = {name.casefold(): i for i, name in enumerate(players)}
     words = [word.casefold() for word in winner.labels]
-    by_word = np.array([POINTS.get(word, np.nan) for word in words])[winner.codes]
+    # A side is also called by its column's title, or by the a or b that ends it.
+    titles = [key(column[side]) for side in POINTS]
+    called = dict(zip(titles, POINTS.values(), strict=True))
+    if titles[0][:-1] == titles[1][:-1]:
+        called |= {title[-1:]: called[title] for title in titles}
+
+    def points(word: str) -> float:
+        other = np.nan if word in index else called.get(key(word), np.nan)
+        return 0.5 if _TIE.fullmatch(word) else POINTS.get(word, other)
+
+    by_word = np.array(list(map(points, words)))[winner.codes]
     named = np.array([index.get(word, -1) for word in words])[winner.codes]
     by_name = np.select([named == left, named == right], [1.0, 0.0], np.nan)
     table.refuse(

@@ -71,9 +71,10 @@ def read_logs(
             "blank or add --failed-score " + ("-inf" if (table.signs < 0).any() else "inf")
         ),
     )
-    origin = np.zeros(len(table.ends))
+    origin, disorder = np.zeros(len(table.ends)), []
     if not files.native:
-        warnings += names.of_files(table, rows) + _of_budgets(table, rows, reading, running=empty)
+        disorder = _of_budgets(table, rows, reading, running=empty)
+        warnings += names.of_files(table, rows) + disorder
         table, origin = _cumulative(table, rows, reading)
         warnings += names.of_grouping(table, rows, reading.get("columns") or {})
     labels = _groups(table, rows, groups) if groups else None
@@ -90,8 +91,9 @@ def read_logs(
         table = scores.tied(table, tolerance[0])
     else:
         warnings += scores.of_noise(table)
-    for sign in (direction.of_direction, scores.of_failures, repeats.of_copies, names.of_names):
-        warnings += sign(table)
+    if not disorder:  # a trend shows only along the right budgets
+        warnings += direction.of_direction(table)
+    warnings += scores.of_failures(table) + repeats.of_copies(table) + names.of_names(table)
     return Logs(table, warnings, files.unit, labels, last_status, rows.used, rows.ignored)
 
 
