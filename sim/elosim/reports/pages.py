@@ -27,6 +27,8 @@ from elosim.reports.figures import render
 from elosim.reports.folder import PROVENANCE, drafted
 from elosim.reports.text import file_stem, markdown, write_csv
 
+_FIGURE = re.compile(r"([-+$]?[\d.,]+[kMBx%]?( (±|to) |$))*|n/a|unavailable")
+
 
 def write_report(document: Document, out: Path, command: str, seed: int | None) -> None:
     """Write report.html, report.md, figures and tables. A failure leaves `out` as it was."""
@@ -97,8 +99,16 @@ def _html(title: str, blocks: Sequence[Block], images: Mapping[int, bytes], *, w
         title=title,
         blocks=[(type(block).__name__, block) for block in blocks],
         images={i: base64.b64encode(image).decode() for i, image in images.items()},
+        widths={i: int.from_bytes(image[16:20]) for i, image in images.items()},  # a PNG's header
+        numeric=_numeric,
         whole=whole,
     )
+
+
+def _numeric(table: Table) -> set[int]:
+    """The columns after the first that hold figures, which line up on the right."""
+    columns = enumerate(zip(*table.rows, strict=False))
+    return {i for i, cells in columns if i and all(map(_FIGURE.fullmatch, map(str, cells)))}
 
 
 def _markdown(block: Block, stem: str) -> str:
