@@ -27,7 +27,7 @@ from elosim.reports.figures import render
 from elosim.reports.folder import PROVENANCE, drafted
 from elosim.reports.text import file_stem, markdown, write_csv
 
-_FIGURE = re.compile(r"([-+$]?[\d.,]+[kMBx%]?( (±|to) |$))*|n/a|unavailable")
+_FIGURE = re.compile(r"(([-+$]?[\d.,]+[KMBx%]?|n/a|unavailable)( (±|to) |$))*")
 
 
 def write_report(document: Document, out: Path, command: str, seed: int | None) -> None:
