@@ -81,12 +81,9 @@ def test_a_name_is_drawn_as_typed(name):
     axes = figure.axes[0]
     assert [text.get_text().strip() for text in axes.get_legend().get_texts()] == [name]
     figure.savefig(io.BytesIO())  # as a user would, outside the house style
-    assert [tick.get_text() for tick in axes.get_xticklabels()][1:-1] == [
-        "100K",
-        "1M",
-        "10M",
-        "100M",
-    ]
+    low, high = axes.get_xlim()
+    ticks = [t.get_text() for t in axes.get_xticklabels() if low <= t.get_position()[0] <= high]
+    assert ticks == ["100K", "1M", "10M", "100M"]
     assert b"<a>" not in render(figure, "svg")
     assert dict(mpl.rcParams) == before
 

@@ -66,7 +66,7 @@ class Step(BaseModel):
     extra: dict[str, Any] | None = None
 
 
-class Agent(BaseModel):
+class Agent(BaseModel, protected_namespaces=()):
     name: str
     model_name: str | None = None
 
