@@ -154,3 +154,8 @@ def test_submissions_may_name_a_folder_or_lie_in_it(write, rows, tmp_path):
     assert [row[2:4] for row in found if row[4]] == [("id-a", 1010), ("id-b", 1010)]
     assert rows(tmp_path / "runs", submissions="own.csv") == found
     assert rows(tmp_path / "runs/a", submissions=tmp_path / "runs/b/own.csv") == found[:2]
+
+
+def test_an_empty_file_among_those_given_is_left_out(write, rows):
+    files = [write("", "dead.jsonl"), write(lines(*CODEX), "a.jsonl")]
+    assert rows(files, submissions=write(SCORES), warns="dead.jsonl is empty")[-1][3] == 3030

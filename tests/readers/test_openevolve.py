@@ -87,3 +87,12 @@ def test_a_trace_can_still_be_read_as_a_table(trace):
     columns = {"budget": "iteration", "score": "child_metrics.combined_score"}
     logs = read_logs(trace([traced(1), traced(2)]), columns=columns, from_name="session")
     assert logs.table.scores.tolist() == [-4, -3]
+
+
+def test_a_copy_keeps_the_score_of_a_forgotten_program(checkpoint, rows):
+    checkpoint(2, [0, 1, 2])
+    folder = checkpoint(4, [3, 4])
+    (folder.parent / "checkpoint_2/programs/p2.json").unlink()
+    (folder / "programs/copy.json").unlink()
+    found = rows(folder.parent, axis="rows", warns="3 of 4 iterations")
+    assert [row[3:] for row in found if row[4]] == [(0, -5), (1, -4), (3, -3), (4, -1)]

@@ -109,7 +109,8 @@ def _thread(file: Path, warnings: list[str]) -> _Thread:
             info = checked(payload["info"], _Info, str(file))
             last = info.last_token_usage.usage if info.last_token_usage else None
             so_far = thread.counts[-1].total if thread.counts else Usage()
-            total = info.total_token_usage.usage if info.total_token_usage else None
+            stated = info.total_token_usage
+            total = stated.usage if stated and stated.input_tokens is not None else None
             start = thread.meta.subagent_history_start_ordinal or 0
             copied = row.ordinal is not None and row.ordinal < start
             thread.counts.append(

@@ -51,6 +51,9 @@ def logs_in(path: Path, warnings: list[str]) -> list[tuple[Path, str]]:
     if not path.is_dir():
         if tool := tool_of(path):
             return [(path, tool)]
+        if path.is_file() and not path.stat().st_size:
+            warnings.append(f"{path} is empty, and was left out.")
+            return []
         cause = "tables cannot be read together with other tools' logs"
         raise InputError(f"{path}: {cause if path.exists() else 'No such file or directory'}")
     everything = sorted(path.rglob("*"))

@@ -80,7 +80,7 @@ def read(logs: list[Path], axis: str, metric: str | None, warnings: list[str]) -
     saved = _programs(checkpoints, warnings)
     traced = [step for trace in traces for step in _trace(trace, warnings)]
     by_id = {step.id or (step.iteration, step.timestamp): step for step in (*saved, *traced)}
-    steps = sorted((s for s in by_id.values() if not s.copied), key=lambda step: step.timestamp)
+    steps = _originals(sorted(by_id.values(), key=lambda step: step.timestamp))
     if not any(step.iteration for step in steps):
         raise Dead(f"{file}: the run has no finished iteration")
     metric = _metric(file, steps, metric)
@@ -112,6 +112,17 @@ def read(logs: list[Path], axis: str, metric: str | None, warnings: list[str]) -
     setup = (first.code or "") if first else ""
     identity = str(file.resolve())
     return Session(file, "openevolve", "task", "", rows, end, identity, setup, numbered=True)
+
+
+def _originals(steps: list[_Step]) -> list[_Step]:
+    """A copy stands in only for an original that was forgotten, at the next known iteration."""
+    own = [step for step in steps if not step.copied]
+    last = max((step.iteration for step in own), default=0)
+    for copy in (step for step in steps if step.copied):
+        if all(copy.metrics != step.metrics for step in own):
+            later = (step.iteration for step in own if step.timestamp >= copy.timestamp)
+            own.append(copy.model_copy(update={"iteration": min(later, default=last)}))
+    return sorted(own, key=lambda step: step.timestamp)
 
 
 def _trace(file: Path, warnings: list[str]) -> list[_Step]:
@@ -154,6 +165,8 @@ def _metric(file: Path, steps: list[_Step], wanted: str | None) -> str:
 
 def _score(metrics: dict[str, Any], name: str) -> float:
     """Evaluators report a crash as a score of 0 beside the error's text."""
-    value, error = metrics.get(name), metrics.get("error")
-    crashed = isinstance(error, str) and error and not value
-    return float(value) if isinstance(value, int | float) and not crashed else math.nan
+    try:
+        value = float(metrics[name])
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return math.nan
+    return math.nan if isinstance(metrics.get("error"), str) and not value else value

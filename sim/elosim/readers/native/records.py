@@ -44,7 +44,7 @@ def checked(content: object, model: type[M], place: str) -> M:
         return model.model_validate(content)
     except ValidationError as error:
         first = error.errors()[0]
-        where = ".".join(map(str, first["loc"]))
+        where = ".".join(part for part in map(str, first["loc"]) if not part.startswith("_"))
         raise Dead(f"{place}{where and ', ' + where}: {first['msg']}") from None
 
 
