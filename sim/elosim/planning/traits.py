@@ -3,8 +3,8 @@
 import numpy as np
 
 from elosim.arrays import Floats, Ints
+from elosim.compiled import compiled
 from elosim.planning.prior import Shapes
-from elosim.rating.newton import compiled
 from elosim.trajectories.panel import Panel
 
 # The share of sessions that improve; a session's score against the others a step before; and how

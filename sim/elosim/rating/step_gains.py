@@ -7,7 +7,7 @@ the kind, and is noisy. Both read only the order of one system's values within e
 import numpy as np
 
 from elosim.arrays import Floats
-from elosim.rating.newton import compiled
+from elosim.compiled import compiled
 from elosim.rating.standings import Standings, ranks_of
 from elosim.trajectories.panel import Panel
 

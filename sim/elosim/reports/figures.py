@@ -78,7 +78,7 @@ def drawn_on(axes: Axes, draw: Callable[[], Figure]) -> Figure:
         draw()
     finally:
         _lent.reset(token)
-    return cast(Figure, axes.figure.figure)
+    return axes.figure.figure
 
 
 def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
