@@ -199,7 +199,7 @@ def on_task(agent: Agent, task: int, tasks: int) -> Agent:
 def left_running(agent: Agent) -> Agent:
     """The agent without the faults that only cut its log short."""
     if not isinstance(agent, Faulty):
-        return agent
+        return getattr(agent, "left_running", agent)
     inner = left_running(agent.agent)
     return inner if agent.fault.hides_only else Faulty(inner, agent.fault)
 

@@ -2,9 +2,9 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from elosim.arrays import Floats, Ints
 from elosim.budgets import format_budget
 from elosim.errors import InputError, listed, unknown
 from elosim.readers.logs import read_logs
-from elosim.settings import Settings, validated
+from elosim.settings import Budget, Settings, validated
 from elosim.trajectories.panel import best_so_far
 from elosim.trajectories.table import Trajectories
 
@@ -28,11 +28,24 @@ class Pool:
 
     table: Trajectories
     members: Ints  # sessions of the table
+    strict: bool = False
+
+    @cached_property
+    def left_running(self) -> "Pool":
+        """The log cannot say what a session would have done past its end, so this one refuses."""
+        return self if self.strict else replace(self, strict=True)
 
     def run(self, budgets: Floats, rng: np.random.Generator) -> Floats:
         """No session is drawn twice, unless more are asked for than there are."""
         grid, column = np.unique(budgets, return_inverse=True)
         values = _values(self, tuple(grid))
+        if self.strict and (ended := np.isnan(values[:, -1])).any():
+            raise InputError(
+                f"{ended.sum():,} of the pool's {len(ended):,} sessions end before "
+                f"{format_budget(grid[-1])}, and what they would have scored is unknown. All reach "
+                f"{format_budget(self.table.ends[self.members].min())}: use a budget up to that, "
+                "or set `end` if a log's sessions ran on past their last rows"
+            )
         drawn = rng.choice(len(values), len(budgets), replace=len(budgets) > len(values))
         return np.asarray(values[drawn[:, None], column.reshape(budgets.shape)])
 
@@ -64,11 +77,14 @@ class Logged(Settings):
     system: str = "*"  # a pattern, so that several set-ups can be one population
     task: str | None = None
     lower_is_better: bool = False
+    end: Budget | None = None  # where the sessions really ended, if only improvements are logged
 
 
 def logged(settings: Mapping[str, Any], folder: Path) -> Pool:
     asked = validated(Logged, settings, "agent logged")
-    table = read_logs(folder / asked.file, lower_is_better=asked.lower_is_better).table
+    table = read_logs(
+        folder / asked.file, lower_is_better=asked.lower_is_better, end=asked.end
+    ).table
     matches = np.array([s == asked.system or fnmatchcase(s, asked.system) for s in table.systems])
     if not matches.any():
         raise unknown("system", asked.system, table.systems)

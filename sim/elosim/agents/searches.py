@@ -39,6 +39,10 @@ class Search(Settings):
         done = attempts(budgets, 1).astype(np.int64)
         return best_by_step(self.evaluations(len(done), int(done.max()), rng), done)
 
+    @property
+    def left_running(self) -> "Search | Pool":
+        return _pooled(self).left_running if self.pool else self
+
     def score_cdfs(self, budgets: Floats) -> Floats | None:
         if not self.pool and BRUTE_SESSIONS * budgets.max() > MOST_EVALUATIONS:
             raise InputError(

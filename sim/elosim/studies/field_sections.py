@@ -117,6 +117,10 @@ def _source(settings: dict[str, Any], folder: Path) -> Level:
     if str(agent).strip().lower() == "population":
         settings["budget"] = shape.budget
     recipe = Recipe.of(agent, settings, folder)
+    if recipe.pool is not None:  # its draws would put copies of one session on both sides
+        raise InputError(
+            f'pools: name a log by its file alone, without agent = "logged", {EXAMPLE}'
+        )
     source = Simulated(name, recipe, shape, seed=seed)
     source.case(0)  # an agent that cannot run is refused now
     content = recipe.content() | {"shape": shape.model_dump()}
