@@ -35,7 +35,7 @@ def test_on_pure_sampling_every_strategy_ties():
     rates = figures(result, "win_rate")
     assert len(rates) == 7
     assert (abs(rates.estimate - 50) < 4 * rates.mcse).all()  # 1 in 2,000
-    assert (rates.mcse < 2.5).all()
+    assert rates.mcse.median() < 1.5
 
 
 def test_one_pools_error_counts_the_luck_of_its_sessions():
