@@ -11,32 +11,26 @@ from elosim.errors import InputError, printable
 
 STUDY = """\
 version = 1
+kind = "field"
 title = "My estimator against the others"
-replicates = 100
+replicates = 200  # pilots, for each source and design
 
-# Any value can be a list, and lists cross. Your own code is named as FILE.py:NAME.
+# Your own code is named as FILE.py:NAME.
 estimators = ["calibrated", "last_peak", "slope_rule", "my_estimator.py:first_dip"]
+# policies = ["halving", "bet_and_run"]  # ways to spend the budget without a pilot
 
-[[agents]]
-agent = "diminishing"
-inflection = ["5M", "30M"]
+pools = [
+    { agent = "population" },  # simulated agents of many kinds
+    # Real runs decide. Name logs with 16 or more sessions of one system on one task:
+    # { file = "logs.csv" },
+]
 
-[[agents]]
-agent = "sticky"
-warmup = "10M"
-
-[[agents]]
-agent = "steady"  # it never slows, so it should never be split
-slope = 500
-
+# Any value can be a list, and lists cross.
 [design]
-tasks = 1
-sessions = [5, 20]
-budget = "100M"
-checkpoints = 13
+sessions = [5, 10]  # of the pilot
+cuts = 1  # [1, 4, 16] also tests a quarter and a sixteenth of each pool's budget
 
-[pipeline]
-resamples = 200
+# [pipeline]
 # pseudo_games = [0.1, 0.5, 1]  # an ablation
 """
 
