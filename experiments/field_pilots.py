@@ -8,13 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from elosim.agents.catalogue import Recipe
-from elosim.field.sources import read_source
 
 SESSIONS = 5
 SHARES = 1.5 ** np.arange(-7.0, 1)  # of the budget, at which pilots are read
 BUDGET = 1e8
 REFERENCE, FRESH, REAL = 20_000, 4_000, 1_000  # pilots
-KINDS = ("against the end", "against the next", "improving", "order kept", "best short", "ties")
 
 
 def summaries(pilots):
@@ -29,12 +27,12 @@ def summaries(pilots):
     early, later, end = pilots[..., :-1], pilots[..., 1:], pilots[..., -1:]
     best = early.max(axis=1, keepdims=True)
     kinds = [
-        (1 + order(early, end)) / 2,
-        (1 + order(early, later)) / 2,
-        later > early,
-        (1 + order(early, early) * order(end, end)) / 2,
-        (best > end) + (best == end) / 2,
-        order(later, later) == 0,
+        (1 + order(early, end)) / 2,  # a checkpoint's games against the last
+        (1 + order(early, later)) / 2,  # and against the next
+        later > early,  # sessions that improve
+        (1 + order(early, early) * order(end, end)) / 2,  # pairs that keep their order to the end
+        (best > end) + (best == end) / 2,  # the best short session against the long ones
+        order(later, later) == 0,  # ties
     ]
     return np.stack([kind.mean(axis=1) for kind in kinds], axis=1).astype(np.float32)
 
@@ -47,9 +45,8 @@ def simulated_pilots(agents, count, rng):
     return np.maximum.accumulate(scores, axis=2)
 
 
-def real_pilots(logs, rng):
+def real_pilots(source, rng):
     """From every case that passes the field test's rules, however small its pool."""
-    source = read_source(logs)
     cases = [case for cut in (1, 4, 16) for case in source.every_case(cut)]
     cases = [case for case in cases if case.size >= SESSIONS and not case.flaw]
     chosen = np.resize(rng.permutation(len(cases)), REAL)

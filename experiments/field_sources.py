@@ -1,15 +1,23 @@
-"""The real and simulated sources of the field reports."""
+"""The sources of the field reports, and means over them."""
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+PAPER = {"last_peak": "the last-peak rule", "slope_rule": "the slope rule"}
 # The population was shaped on these. The small ones have too few sessions for a win rate.
 SHAPING = ("codamosa", "bayesian-optimisation", "maxsat")
 SMALL = ("bora", "gepa", "drqv2")
 HELD_OUT = ("vertex-cover", "random-search", "reaction-yields")
+# Of the simulated pools that are set against each group: the size of its median source's pools.
+POOL_SIZES = {"shaping": 20, "held out": 40}
+CAUTION = (
+    "None of these sources is a pool of long coding-agent sessions with token counts. Only "
+    "codamosa and llamea-bbob, and the small bora and gepa, use a language model."
+)
 
-# The agents of the study of calibrated advice: smooth curves and basins, with nothing else.
+# Twelve agents that follow the Elo model or have basins, and do nothing else that real runs do.
 SMOOTH = [
     *(
         {"agent": "diminishing", "inflection": at, "early": early, "late": late, "softness": soft}
@@ -47,3 +55,21 @@ def real_sources(data: Path, made: Path) -> dict[str, Path | pd.DataFrame]:
 
 def group(source: str) -> str:
     return "shaping" if source in (*SHAPING, *SMALL) else "held out"
+
+
+def by_source(results, world, sessions, measure="loss", value="estimate"):
+    """[(group, source), strategy]"""
+    rows = results.query("world == @world and sessions == @sessions and measure == @measure")
+    return rows.pivot(index=["group", "source"], columns="strategy", values=value)
+
+
+def better_rule(losses):
+    """The one of the paper's rules that loses less over these sources."""
+    return losses[list(PAPER)].mean().idxmin()
+
+
+def ratio(losses, strategy):
+    """Its mean loss over the better rule's, with the standard error between sources."""
+    own, rule = losses[strategy], losses[better_rule(losses)]
+    value = own.mean() / rule.mean()
+    return value, (own - value * rule).sem() / np.abs(rule.mean())
