@@ -2,7 +2,6 @@
 
 from functools import partial
 
-import numpy as np
 import pandas as pd
 from field_sources import CAUTION, PAPER, better_rule, by_source, ratio
 
@@ -89,11 +88,11 @@ def advice_report(results):
         Heading("Method and limits"),
         Paragraph(
             "This is the field test of docs/field.md. A pilot is drawn from a pool of real "
-            "sessions, and the advised split, of at most eight sessions, is played with the others. "
-            "The pilot is not charged. The default's prior was shaped on the shaping sources, so "
-            "the held-out ones are the fairer test. The pools of codamosa are too small to spare a "
-            f"pilot of ten. The default raised an error on {np.max(failed.estimate):.1%} of pilots "
-            "in the source where it did so most."
+            "sessions, and the advised split, of at most eight sessions, is played with the "
+            "others. The pilot is not charged. The default's prior was shaped on the shaping "
+            "sources, so the held-out ones are the fairer test. The pools of codamosa are too "
+            "small to spare a pilot of ten. The default raised an error on at most "
+            f"{failed.estimate.max():.1%} of a source's pilots."
         ),
         Paragraph(
             "The best split is chosen in hindsight, so even perfect advice would show a loss, and "

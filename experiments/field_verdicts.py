@@ -173,21 +173,22 @@ def verdicts_report(results, sources, pairs):
             f"equal, the fixed ones still lose {floor.min():.1f} to {floor.max():.1f} points. So "
             f"simulated pools have {POOL_SIZES['shaping']} sessions against the shaping sources "
             f"and {POOL_SIZES['held out']} against the held-out ones, as the median source of each "
-            f"group has. No strategy raised an error on more than {failed:.1%} of a source's pilots."
+            f"group has. No strategy raised an error on over {failed:.1%} of a source's pilots."
         ),
         Paragraph(
             "Real sources also disagree with each other, which limits what any one simulator can "
             "reach. Used as the simulator, the shaping sources rank the strategies on the held-out "
-            f"ones with a correlation of {with_error(*between, 2)}. The errors of correlations come "
-            "from resampling the real sources, and are rough for a group of three."
+            f"ones with a correlation of {with_error(*between, 2)}. A correlation's error comes "
+            "from resampling the real sources, and is rough for a group of three."
         ),
         Paragraph(
             "A pilot is summarised at eight checkpoints by its ranks: how each checkpoint scores "
             "against the next and the last, how many sessions improve, how far their order lasts, "
             "how the best short session does against long ones, and ties. It is an outlier if it "
-            f"lies further from the nearest of {REFERENCE:,} simulated pilots than 99% of {FRESH:,} "
-            f"fresh simulated ones do. Each source gives {REAL:,} pilots. This shows that the "
-            "population holds such runs, and not that it holds them in the right proportions."
+            f"lies further from the nearest of {REFERENCE:,} simulated pilots than 99% of "
+            f"{FRESH:,} fresh simulated ones do. Each source gives {REAL:,} pilots. A low share "
+            "shows that the population holds such runs, but not that it holds them in the right "
+            "proportions."
         ),
         sources_table(sources),
         Paragraph(CAUTION),

@@ -55,6 +55,8 @@ def test_errors_count_pools_and_sources_and_not_replicates():
     assert found.estimate.tolist() == pytest.approx([own.mean() for own in rates])
     errors = [own.std(ddof=1) / np.sqrt(len(own)) for own in rates]
     assert found.mcse.tolist() == pytest.approx(errors, rel=1e-3)
+    by_source = result.means("source").query("measure == 'win_rate'")
+    assert by_source.mcse.tolist() == pytest.approx(errors)
     assert result.ranking.estimate[0] == pytest.approx(found.estimate.mean())
     assert result.ranking.mcse[0] == pytest.approx(np.ptp(found.estimate) / 2)
 
@@ -168,3 +170,23 @@ def test_workers_give_the_same_results(tmp_path):
     alone, shared = (elosim.run(spec, jobs=jobs).summary for jobs in (1, 2))
     assert alone.equals(shared)
     assert set(alone.source) == {"runs", "population(pools=4)"}
+
+
+def test_the_starter_study_runs_on_the_population_and_then_on_named_logs(tmp_path, cli):
+    study = tmp_path / "study.toml"
+    assert cli("init", study).code == 0
+    logs().to_csv(tmp_path / "logs.csv", index=False)
+    text = study.read_text().replace('"population"', '"population", pools = 3')
+    study.write_text(text.replace("# { file", "{ file"))
+    found = figures(elosim.run(study, replicates=2, jobs=1), "loss")
+    mine = found[found.estimator.str.contains("first_dip")]
+    assert set(mine.source) == {"population(pools=3)", "logs"}
+
+
+@pytest.mark.parametrize("count", [1, 8])
+def test_a_split_played_as_a_policy_scores_what_counting_gives(count):
+    """Eight sessions are left beside the pilot, so the eight plays are all that there are."""
+    arms = {"estimators": [{"estimator": "fixed", "sessions": count}]}
+    arms["policies"] = [{"policy": "split", "sessions": count}]
+    counted, played = figures(run([logs(trend=0.01)], 8, **arms), "win_rate").estimate
+    assert played == pytest.approx(counted)

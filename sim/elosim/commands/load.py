@@ -14,6 +14,7 @@ from elosim.reports.document import Document
 from elosim.reports.study import StudyReport
 from elosim.studies import store
 from elosim.studies.comparisons import described, effects, ranking
+from elosim.studies.means import means
 from elosim.studies.record import FINISHED, Record
 from elosim.studies.replicate import replay_name
 from elosim.studies.study import StudyFile, own_digest
@@ -61,6 +62,13 @@ class StudyResult(Result):
     def plot(self, name: str | None = None, *, ax: "Axes | None" = None) -> "Figure":
         """The report's first figure, or the one called `name`, which may be any generic plot."""
         return Result.plot(_EveryPlot(**vars(self)), name, ax=ax)
+
+    def means(self, *factors: str) -> pd.DataFrame:
+        """Each measure's mean at the crossed levels of `factors`, over all the other factors.
+
+        The columns are the factors, then `measure`, `estimate` and its standard error `mcse`.
+        """
+        return self._report.stacked([means(own, factors) for own in self._report.summaries])
 
     def save(self, out: str | Path) -> Path:
         """Write report.html, report.md, figures and tables into `out`; return the page's path."""

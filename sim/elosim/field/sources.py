@@ -33,6 +33,11 @@ class Source(ABC):
     seed: int = field(default=0, kw_only=True)  # of simulated pools, and of the cases' order
     _cases: dict[float, list[Case]] = field(default_factory=dict, init=False, repr=False)
 
+    @property
+    @abstractmethod
+    def digest(self) -> str:
+        """What tells it from other sources, which may share its name."""
+
     @abstractmethod
     def every_case(self, cut: float) -> list[Case]:
         """One for each pool, fit for the test or not."""
@@ -81,7 +86,11 @@ class Source(ABC):
 class Logged(Source):
     given: logs.Source
     reading: logs.ReadOptions
-    digest: str
+    contents: str
+
+    @property
+    def digest(self) -> str:
+        return self.contents
 
     def every_case(self, cut: float) -> list[Case]:
         return [Case.of(pool, i, cut) for i, pool in enumerate(pools_of(self._logs().table))]
@@ -129,6 +138,10 @@ class Simulated(Source):
 
     recipe: Recipe
     shape: Shape
+
+    @property
+    def digest(self) -> str:
+        return repr((self.name, self.recipe.content(), self.shape))
 
     def every_case(self, cut: float) -> list[Case]:
         return [self.case(number, cut) for number in range(self.shape.pools)]

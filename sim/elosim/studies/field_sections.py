@@ -26,6 +26,14 @@ from elosim.studies.kinds.policies import POLICIES
 CUTS = [1, 4, 16]
 ABSENT = {"name": ""}  # what an arm has in the section that it does not come from
 EXAMPLE = 'as in pools = [{ file = "logs.csv" }, { agent = "population" }]'
+FEW_PANELS = 24
+ABOUT = """A strategy's win rate is the chance, in points, that its best score beats an equal
+split into 1, 2, 3, 4, 6 or 8 sessions. It is played with other sessions than its pilot's. Its
+loss is how far it falls short of the best of those splits. That split is chosen in hindsight, so
+small pools inflate every loss, and differences between strategies say more than the losses do.
+
+Cases count alike within a source, and sources count alike. The errors also count how pools and
+sources differ, so past some point only more pools will shrink them."""
 
 
 class Trial(Settings):
@@ -62,7 +70,27 @@ def completed(spec: dict[str, Any]) -> dict[str, Any]:
         {"sessions": Trial().sessions, "cuts": CUTS, **own} if isinstance(own, Mapping) else own
         for own in _each(spec.get("design", {}))
     ]
-    return spec | arms | {"design": designs, "pools": _named(spec["pools"], spec["seed"])}
+    pools = _named(spec["pools"], spec["seed"])
+    piloted = any(_each(own["sessions"]) != [0] for own in designs if isinstance(own, Mapping))
+    report = _report(spec.get("measures"), sources=len(pools), piloted=piloted)
+    return report | spec | arms | {"design": designs, "pools": pools}
+
+
+def _report(measures: Any, *, sources: int, piloted: bool) -> dict[str, Any]:
+    """The report's words, figure and tables, unless the file has its own."""
+    paired = ["over_last_peak", "over_slope_rule"] * piloted
+    shown = _each(measures or ["loss", "win_rate", *paired])
+    by_source = [name for name in shown if sources > 1 and name in (shown[0], *paired)]
+    return {
+        "title": "Field test",
+        "about": ABOUT,
+        "labels": {"arm": "Strategy", "sessions": "pilot sessions", "cuts": "cut"},
+        "figures": [{"x": "arm", "panels": "source" * (sources <= FEW_PANELS)}],
+        "tables": [
+            {"rows": "arm", "measure": shown},
+            *({"rows": "arm", "columns": "source", "measure": name} for name in by_source),
+        ],
+    }
 
 
 def _each(value: Any) -> list[Any]:

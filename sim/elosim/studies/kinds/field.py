@@ -136,8 +136,7 @@ class FieldTest(Kind):
         return notes
 
     def facts(self, condition: Setup) -> dict[str, Any]:
-        # Sources whose settings cross share a name, so it cannot tell them apart.
-        return {"source": id(condition["pools"]), "cases": len(cases_of(condition))}
+        return {"source": condition["pools"].digest, "cases": len(cases_of(condition))}
 
     def cells(self, measure: Measure, facts: Sequence[dict[str, Any]], empty: Cells) -> Cells:
         if measure not in self.measures:
