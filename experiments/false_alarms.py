@@ -35,7 +35,7 @@ SAMPLE = 12  # pools of each source that are given faults
 
 def pools(data: Path) -> Iterator[tuple[str, list[pd.DataFrame]]]:
     for file in sorted([*data.glob("*/trajectories.csv"), *data.glob("pools/*.csv.gz")]):
-        log = pd.read_csv(file, dtype={"session": str}, float_precision="round_trip")
+        log = pd.read_csv(file, dtype={"session": str})
         source = file.name.split(".")[0] if file.suffix == ".gz" else file.parent.name
         yield source, [pool for _, pool in log.groupby(["system", "task"])]
 

@@ -92,6 +92,9 @@ def test_row_order_and_sides_change_nothing(seed, cluster):
         ("left,right\na,b\n", (), "no column 'winner'"),
         (SEVEN_THREE, ("--cluster", "Match ID"), "no column 'Match ID'"),
         (SEVEN_THREE, ("--cluster", "Left"), "a column of their own"),
+        (SEVEN_THREE.assign(count=-1), (), "row 2: count must be 0 or more"),
+        (SEVEN_THREE.assign(count=1e12), (), "games is 10,000,000,000,000, past the limit"),
+        (SEVEN_THREE, ("--column", "lfet=a"), "Did you mean 'left'"),
         (SEVEN_THREE, ("--l2", -1), "l2 must be"),
         (SEVEN_THREE, ("--l2", "nan"), "l2 must be"),
         (SEVEN_THREE, ("--resamples", 10**6), "past the limit"),
@@ -101,6 +104,56 @@ def test_bad_input_names_its_cause(rate, games, options, cause):
     outcome = rate(games, *options)
     assert (outcome.code, outcome.out) == (2, "")
     assert cause in outcome.err and len(outcome.err.splitlines()) == 1
+
+
+TALLY = THREE.value_counts().reset_index()
+
+
+@pytest.mark.parametrize(
+    ("name", "columns"), [("count", None), ("Weight", None), ("n", {"count": "n"})]
+)
+def test_counts_give_what_the_listed_games_give(name, columns):
+    tally = TALLY.rename(columns={"count": name})
+    tally.loc[len(tally)] = ["mid", "absent", "left", 0]
+    counted = elosim.rate(tally, columns=columns, resamples=20)
+    assert counted.to_dict() == elosim.rate(THREE, resamples=20).to_dict()
+
+
+def test_counts_under_another_name_are_pointed_out_and_words_are_ignored():
+    (warning,) = elosim.rate(TALLY.rename(columns={"count": "n"}), resamples=0).warnings
+    assert "--column count=n" in warning
+    assert not elosim.rate(THREE.assign(weight="heavy"), resamples=0).warnings
+
+
+def test_weights_have_no_scale_and_their_errors_are_a_sandwich():
+    weights = np.random.default_rng(0).uniform(0.1, 2, 400)
+    games = table(("a", "b", 280, 120)).assign(weight=weights)
+    won = np.arange(400) < 280
+    share, elo = np.average(won, weights=weights), 400 / np.log(10)
+    error = np.linalg.norm(weights * (won - share)) / weights.sum() / (share * (1 - share))
+    for scale in (1, 1000.5):
+        first = elosim.rate(games.assign(weight=scale * weights), resamples=400).players.iloc[0]
+        assert first["lead"] == pytest.approx(elo * np.log(share / (1 - share)))
+        assert first["lead_se"] == pytest.approx(elo * error, rel=0.01)
+        # The width of 400 resamples' interval has an error of 5%, so this is four of those.
+        assert first["high"] - first["low"] == pytest.approx(1.96 * elo * error, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("model_a,model_b,winner\nx,y,model_a\nx,y,tie (bothbad)\ny,x,model_b\nx,y,both_bad", ()),
+        ("Player 1,Player 2,winner\nx,y,1\nx,y,draw\ny,x,2\nx,y,tie", ()),
+        ("winner,loser,count\nx,y,3\ny,x,1", ()),
+        (
+            "home,away,result\nx,y,Home\ny,x,away\nx,y,x\nx,y,y",
+            ("--column", "left=home", "--column", "right=away", "--column", "winner=result"),
+        ),
+    ],
+)
+def test_other_tables_of_votes(rate, text, options):
+    first = rate(text, *options, "--resamples", 0, "--json").json["players"][0]
+    assert (first["name"], first["lead"]) == ("x", pytest.approx(400 * np.log10(3)))
 
 
 def test_too_many_players_are_refused():

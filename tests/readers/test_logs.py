@@ -116,6 +116,7 @@ def test_slightly_late_rows_are_not_costs_per_call():
     ("first", "second", "reading"),
     [
         ("2026-03-12T23:59:30Z", "2026-03-13T01:01:00+01:00", {}),
+        ("2026-03-12T23:59:30", "2026-03-13T02:01:00+02:00", {}),
         ("2026-03-12 23:59:30", "2026-03-13 00:01", {}),
         ("12/03/2026 23:59:30", "13/03/2026 00:01", {}),
         ("3/12/2026 11:59:30 PM", "3/13/2026 12:01 AM", {}),
@@ -221,6 +222,12 @@ def test_direction_by_task_groups_and_unit():
         ({"from_name": "sesion"}, "Did you mean 'session'"),
         ({"from_name": "{session}.tsv"}, "does not end as"),
         ({"end": "soon"}, "end 'soon' is not a number"),
+        ({"tolerance": -1}, "0 or more"),
+        ({"failed_score": "crash"}, "takes a number"),
+        ({"restarts": "ad"}, "Did you mean 'add'"),
+        ({"restarts": "add", "per_call": True}, "running totals"),
+        ({"columns": {"task": "session+arm"}}, "no column 'arm'"),
+        ({"system": "agnet"}, "Did you mean 'agent'"),
         ({"encoding": "hex"}, "unknown encoding"),
         ({"submissions": "scores.csv"}, "is for Harbor"),
     ],
@@ -228,6 +235,24 @@ def test_direction_by_task_groups_and_unit():
 def test_bad_options(reading, message):
     with pytest.raises(InputError, match=message):
         read_logs(IMPROVEMENTS, **reading)
+
+
+def test_choosing_systems_and_tasks_and_a_cost(rows):
+    log = frame(a=[(1, 1)], b=[(2, 2)], c=[(3, 3)]).assign(system=[*"xxy"], task=[*"tut"], usd=0.5)
+    assert rows(log, system="x", task=["t"], lower_is_better=["u"]) == [("x", "t", "a", 1, 1)]
+    logs = read_logs(log, cost="usd")
+    assert (logs.unit, logs.table.ends.tolist()) == ("dollars", [0.5] * 3)
+    with pytest.raises(InputError, match="none of the chosen systems"):
+        read_logs(log, system="y", task="u")
+
+
+def test_logs_that_have_only_begun(write):
+    for text, ends in (("", []), ("session,budget,score", []), ('{"session":1,"budget":5}', [5])):
+        logs = read_logs(write(text), empty=True)
+        assert (logs.table.ends.tolist(), logs.warnings) == (ends, [])
+    log = frame(a=[(1, 1), (2, 2), (2, None)], b=[(1, 1), (9, 2)], c=[(0, None)])
+    logs = read_logs(log.assign(status=["", "", "Finished", "ok", "ok", "ended"]), empty=True)
+    assert (logs.last_status, logs.warnings) == (("finished", "", "ended"), [])
 
 
 def test_every_option_has_a_flag():

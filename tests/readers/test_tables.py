@@ -1,6 +1,5 @@
 """Tables as people save them give the clean table's values, or an error that names the cause."""
 
-import gzip
 import io
 import json
 
@@ -14,6 +13,7 @@ from elosim import InputError
 from elosim.readers import formats
 from elosim.readers.logs import read_logs
 from elosim.readers.tables import read_table
+from elosim.readers.text import lines_of
 from elosim.reports.text import write_csv
 
 HEAD = "system,task,session,budget,score\n"
@@ -43,6 +43,12 @@ FORMS = {
     "title": "Score by budget, system and task\n\nsep=,\n" + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n\n,,,,\n  \n"),
     "comments": HEAD + "# restarted, twice\n" + BODY,
+    "comments as wide as a row": HEAD + "#a, b, c, d, e\n# NA,é,01,9,9\n" + BODY,
+    "comments with quotes": '# task, system, session, budget, score, and "so\n'
+    + HEAD
+    + '#,,,,,,"on\n'
+    + BODY,
+    "numpy's header": "# " + CLEAN.replace(",\n", ",nan\n").replace(",", " "),
     "joined files": HEAD + BODY.replace("\n", "\n\ufeff" + HEAD, 1),
     "trailing separators": HEAD + BODY.replace("\n", ",\n"),
     "index column": "".join(f"{i or ''},{line}" for i, line in enumerate(CLEAN.splitlines(True))),
@@ -61,7 +67,9 @@ def test_saved_forms(form, chunk, write, rows, monkeypatch):
 def test_other_formats(tmp_path, write, rows):
     frame = pd.DataFrame(EXPECTED, columns=HEAD.strip().split(","))
     records = [{k: v for k, v in r.items() if pd.notna(v)} for r in frame.to_dict("records")]
-    (tmp_path / "log.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    packed = [tmp_path / f"log.csv.{end}" for end in ("gz", "bz2", "xz", "zip", "tar.gz")]
+    for path in packed:
+        frame.to_csv(path, index=False)
     sources = [
         frame,
         frame.convert_dtypes(),
@@ -71,7 +79,8 @@ def test_other_formats(tmp_path, write, rows):
         pd.read_csv(io.StringIO(CLEAN), dtype=str, keep_default_na=False),
         write("\n\n".join(map(json.dumps, records)), "log.jsonl"),
         write(json.dumps(records, indent=1), "log.json"),
-        tmp_path / "log.csv.gz",
+        *packed,
+        *(write("\ufeff" + CLEAN, f"{name}.csv", name) for name in ("utf-16-le", "utf-16-be")),
     ]
     for source in sources:
         assert rows(source) == EXPECTED
@@ -157,7 +166,6 @@ def test_errors_name_file_row_and_cause(text, message, write, monkeypatch):
         ("log.csv.gz", "Not a gzipped file"),
         ("log.parquet", "Parquet"),
         ("log.sqlite", "not a ShinkaEvolve database"),
-        ("log.eval", "Inspect"),
     ],
 )
 def test_files_of_another_kind(name, message, write):
@@ -182,6 +190,79 @@ def test_doubts_are_settled_by_an_option_or_warned_of(write, rows):
     path = write(HEAD + 'a,t,s,1,"1,234"\n')
     assert [rows(path, decimal=mark)[0][4] for mark in ".,"] == [1234, 1.234]
     assert rows(write(CLEAN.replace(",\n", "\n")), warns="row 3: a row ends before") == EXPECTED
+
+
+def test_a_hash_is_no_comment_in_a_name_or_a_quoted_cell(write, rows):
+    path = write('session,budget,score,code\n#1,1,2,"x = 1\n# a, b"\n#2,1,3,\n')
+    assert [row[2:] for row in rows(path)] == [("#1", 1, 2), ("#2", 1, 3)]
+
+
+def test_lines_do_not_depend_on_where_blocks_end(write, monkeypatch):
+    monkeypatch.setattr("elosim.readers.text.BLOCK", 1)
+    lines = ["é\r\n", "\r", "b\u2028\n", "c"]
+    assert list(lines_of(write("".join(lines), encoding="utf-16"))) == lines
+
+
+LONG = [f"s,{i},{100 + i}.25,3.5\n" for i in range(1, 41)]
+
+
+@pytest.mark.parametrize(
+    ("at", "stump"), [(40, "s,41,13"), (40, "s,4"), (40, "s"), (9, "s,41,13\n"), (9, "s,3.5\n")]
+)
+def test_a_torn_row_is_named_and_not_used(at, stump, write, rows):
+    head = "session,budget,score,seconds\n"
+    torn = write("".join([head, *LONG[:at], stump, *LONG[at:]]), "torn.csv")
+    assert rows(torn, warns=f"row {at + 2}: the row looks cut") == rows(write(head + "".join(LONG)))
+
+
+def test_short_rows_that_are_not_torn_and_torn_rows_that_are_not_short(write, rows):
+    whole = rows(write("session,budget,score,note\n" + "".join(LONG)))
+    bare = [line.replace(",3.5", "") for line in LONG]
+    assert rows(write("session,budget,score,note\n" + "".join(LONG[:30] + bare[30:]))) == whole
+    text = "session,budget,score\n" + "".join(bare)
+    assert rows(write(text.strip())) == whole
+    assert rows(write(text + "s,41,13"), warns="row 42: the row looks cut off") == whole
+    lines = '{"session": 1, "budget": 1, "score": 1}\n{"session": 1, "bud'
+    assert len(rows(write(lines, "log.jsonl"), warns="row 2: the last line is cut off")) == 1
+
+
+@pytest.mark.parametrize("chunk", [1, formats.CHUNK])
+@pytest.mark.parametrize(
+    ("cells", "values", "warns"),
+    [
+        ("500 1.000 1.500", [500, 1000, 1500], "was read as thousands"),
+        ("12 345 678 1.234 2.340", [12, 345, 678, 1234, 2340], "was read as thousands"),
+        ("1.234 2.345 1.000.000", [1234, 2345, 1e6], None),
+        ("1.234 2.345 2.5", [1.234, 2.345, 2.5], None),
+        ("1.234 2 2.345", [1.234, 2, 2.345], None),
+        ("1.000 2.000", [1, 2], "may have thousands"),
+        ("45 2m", [45, 2e6], "'2m' was read as 2,000,000, far from the plain '45'"),
+        ("50% 90", [0.5, 90], "far from the plain '90'"),
+        ("500 20k 2m", [500, 2e4, 2e6], None),
+        ("0:00:45 100:00:00", [45, 360_000], None),
+    ],
+)
+def test_numbers_in_doubt(cells, values, warns, chunk, write, rows, monkeypatch):
+    monkeypatch.setattr(formats, "CHUNK", max(chunk, 3 * any(c in cells for c in "m%")))
+    path = write("session\tbudget\tscore\n" + "".join(f"s\t{c}\t1\n" for c in cells.split()))
+    assert [row[3] for row in rows(path, warns=warns)] == values
+    if "thousands" in (warns or ""):
+        assert read_logs(path, decimal=".").table.budgets.tolist() == [*map(float, cells.split())]
+
+
+def test_workbooks(tmp_path, rows):
+    pytest.importorskip("openpyxl")
+    frame, path = pd.DataFrame(EXPECTED, columns=HEAD.strip().split(",")), tmp_path / "log.xlsx"
+    with pd.ExcelWriter(path) as book:
+        pd.DataFrame({"About": ["score by budget"]}).to_excel(book, sheet_name="notes")
+        frame.set_index(["system", "task", "session"]).to_excel(book, sheet_name="a", startrow=2)
+    assert rows(path) == EXPECTED
+    with pd.ExcelWriter(path, mode="a") as book:
+        frame.assign(score="bad").to_excel(book, sheet_name="b")
+    assert rows(path, sheet="a") == EXPECTED
+    for sheet, cause in ((None, "'a', 'b' could each"), ("b", "row 2: score"), ("c", "unknown")):
+        with pytest.raises(InputError, match=cause):
+            read_logs(path, sheet=sheet)
 
 
 def test_unquoted_tab_separated_text_may_start_with_a_quote(write, rows):

@@ -49,12 +49,12 @@ def read_games(
     in_use = {*named, *map(key, column.values())}
     usual = [] if given.keys() - COLUMNS else [title for title in _COUNTS if title not in in_use]
 
-    def read() -> Table:
+    def read(numbers: list[str]) -> Table:
         return read_table(
             source,
             [*column.values(), *named.values(), *asked],
             [*usual, *(() if arena is not None or "arena" in in_use else ["arena"])],
-            numbers=[*asked, *usual],
+            numbers=numbers,
             encoding=encoding,
             sheet=sheet,
             hint=lambda title: "".join(
@@ -63,13 +63,17 @@ def read_games(
         )
 
     try:
-        table = read()
+        table = read(asked)
     except MissingColumn:
         titles = titles_of(source, column.values(), encoding, sheet)
         if given.keys() & POINTS or not (sides := _sides(titles, column["winner"])):
             raise
         column |= dict(zip(POINTS, sides, strict=True))
-        table = read()
+        table = read(asked)
+    # A column of that name may hold words, as a boxer's weight does.
+    labels = {title: table.names[title].labels for title in usual if title in table.names}
+    if found := [t for t in labels if any(re.search(r"^\W*\d", text) for text in labels[t])]:
+        table = read(found)
     warnings = list(table.warnings)
     both = [table.filled(column[side]) for side in POINTS]
     players, (left, right) = _sorted(_one_spelling(both, warnings))

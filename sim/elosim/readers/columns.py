@@ -55,7 +55,7 @@ class Numbers(Column):
             if not any(map("".join(raw).lower().__contains__, "mbgt%")):
                 return
         last = np.array([str(cell).strip()[-1:] for cell in raw])
-        bare = np.char.isdigit(last) & (sizes > 0)
+        bare = (np.char.isdigit(last) | np.isin(last, ["k", "K"])) & (sizes > 0)
         for suffixes in ("m", "MBGTbgt", "%"):
             own = np.isin(last, list(suffixes)) & (sizes > 0)
             if not (own.any() and bare.any()):
@@ -64,7 +64,8 @@ class Numbers(Column):
             if suffixes == "%":
                 apart = 100 >= sizes[plain] > max(1, 10 * sizes[own].max())
             else:
-                apart = 100 * sizes[plain] < sizes[scaled] and (sizes[plain] < 1e3 or "m" in last)
+                apart = 100 * sizes[plain] < sizes[scaled] and last[plain].isdigit()
+                apart &= sizes[plain] < 1e3 or "m" in last
             if apart:
                 self.header.warn(
                     rows[scaled],

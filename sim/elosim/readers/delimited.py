@@ -145,14 +145,13 @@ class _Body:
         """A session may be called #1, so such a line is a row if it has a row's cells."""
         if not (line := line.lstrip()).startswith("#"):
             return False
-        row = _split(line, self.separator)
-        if line.count('"') % 2 and not line.startswith("# ") and self.separator + '"' in line:
-            return False  # the row goes on in the next line
-        if line.startswith("# ") or len(row) < len(self.titles) or any(row[len(self.titles) :]):
+        row, width = _split(line, self.separator), len(self.titles)
+        goes_on = line.count('"') % 2  # in a quoted cell, on the next line
+        if line.startswith("# ") or any(row[width:]) or (len(row) < width and not goes_on):
             return True
-        return not all(
-            DATE.search(row[at]) or any(number(row[at], mark) is not None for mark in ".,")
-            for at in self.numeric
+        cells = (row[at] for at in self.numeric if at < len(row))
+        return any(
+            number(c, ".") is None and number(c, ",") is None and not DATE.search(c) for c in cells
         )
 
     def _holds_data(self, row: list[str], at: int) -> bool:

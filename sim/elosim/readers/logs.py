@@ -158,7 +158,9 @@ def _of_budgets(
     split = names.of_splitting(table, rows)
     # The row that closes a running session may have any budget.
     order = budgets.of_order(table.rows(table.scores > -np.inf) if running else table)
-    return split + [warning for warning in order if not (split and "--per-call" in warning)]
+    if split and order and "--restarts" in order[0]:
+        return [f"{split[0]} If it counts how often a session was resumed, add --restarts add."]
+    return split or order
 
 
 def _cumulative(

@@ -79,7 +79,7 @@ def of_noise(table: Trajectories) -> list[str]:
         own = np.sort(own[np.isfinite(own)])
         for level, share in ((own[len(own) // 2], LOWER_DOWN), (own[-1], AT_THE_TOP)):
             apart = np.sort(np.abs(values - level))
-            size = max(abs(level), apart[len(apart) // 2])
+            size = max(abs(level), min(apart[-1], 1))  # an optimum may be 0
             edges = (apart[:-1] <= share * size) & (apart[1:] > CLEAR * apart[:-1])
             edges &= apart[1:] > share * size
             width = apart[:-1][edges].max(initial=0)
