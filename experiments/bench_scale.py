@@ -1,12 +1,15 @@
 """How time and memory grow with the data, and how the runner uses two cores.
 
-Each case runs in a process of its own, so that its peak memory is its own.
+Each case runs in a process of its own, so that its peak memory is its own. Name some of sessions,
+tasks, rows and workers to measure only those.
 """
 
 import resource
+import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import active_children, get_context
 from pathlib import Path
 
@@ -33,21 +36,22 @@ def analysis(file, method):
     elosim.analyze(elosim.simulate("iid").table, method=method)  # loads the compiled code
     grid = [1e8 * 0.85**i for i in range(19)]
     with threadpool_limits(1):
-        return min(timed(elosim.analyze, file, method=method, checkpoints=grid) for _ in range(2))
+        run = partial(elosim.analyze, file, method=method, checkpoints=grid)
+        return min(timed(run, time.process_time) for _ in range(2))
 
 
 def study(replicates, jobs):
     elosim.run(STUDY, replicates=40, jobs=jobs)  # starts the workers
-    seconds = timed(elosim.run, STUDY, replicates=replicates, jobs=jobs)
+    seconds = timed(partial(elosim.run, STUDY, replicates=replicates, jobs=jobs), time.perf_counter)
     for worker in active_children():  # idle ones would keep this process for five minutes
         worker.terminate()
     return seconds
 
 
-def timed(function, *arguments, **options):
-    start = time.perf_counter()
-    function(*arguments, **options)
-    return time.perf_counter() - start
+def timed(function, clock):
+    start = clock()
+    function()
+    return clock() - start
 
 
 def with_peak(function, *arguments):
@@ -60,10 +64,10 @@ def alone(function, *arguments):
         return pool.submit(with_peak, function, *arguments).result()
 
 
-def growth(folder):
-    for name, shapes in GROWTH.items():
+def growth(folder, names):
+    for name in names:
         files = [folder / "small.csv", folder / "large.csv"]
-        for file, shape in zip(files, shapes, strict=True):
+        for file, shape in zip(files, GROWTH[name], strict=True):
             alone(write, file, *shape)
         for method in ("paper", "calibrated"):
             (small, _), (large, peak) = (alone(analysis, file, method) for file in files)
@@ -71,12 +75,19 @@ def growth(folder):
             yield {"ten times the": name, "method": method, **figures}
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        print(pd.DataFrame(growth(Path(scratch))).round(1).to_string(index=False))
+def workers():
     # Interleaved, so that a busy moment slows both alike.
     rounds = [[alone(study, 3000, jobs) for jobs in (1, 2)] for _ in range(3)]
     (one, _), (two, large) = np.median(rounds, axis=0)
     small = alone(study, 300, 2)[1]
     print(f"Two workers are {one / two:.2f} times as fast as one ({one:.0f} s and {two:.0f} s).")
     print(f"Ten times the replicates: {large / small:.2f} times the memory ({large:.0f} MiB).")
+
+
+if __name__ == "__main__":
+    chosen = sys.argv[1:] or [*GROWTH, "workers"]
+    with tempfile.TemporaryDirectory() as scratch:
+        rows = growth(Path(scratch), [name for name in chosen if name != "workers"])
+        print(pd.DataFrame(rows).round(1).to_string(index=False))
+    if "workers" in chosen:
+        workers()

@@ -1,4 +1,4 @@
-"""A whole `analyze` against choix, evalica and a row per game, as ratios on one thread.
+"""A whole `analyze` against choix, evalica and a row per game, as ratios of CPU time on one thread.
 
 Peers get their games for nothing: only their 500 refits are timed. The slow ones run fewer, and
 are scaled up.
@@ -15,8 +15,14 @@ from threadpoolctl import threadpool_limits
 import elosim
 
 RESAMPLES, ROUNDS = 500, 9
+LEAST_SPEEDUP, MOST_COST = 20, 3  # targets: against choix, and the default's against the paper's
 ELO = 400 / np.log(10)
-SIZES = [("self", 1, 1, 50, 13), ("self", 1, 14, 5, 19), ("joint", 4, 14, 5, 19)]
+SIZES = [
+    ("self", 1, 1, 5, 13),
+    ("self", 1, 1, 50, 13),
+    ("self", 1, 14, 5, 19),
+    ("joint", 4, 14, 5, 19),
+]
 
 
 def best_scores(systems, tasks, sessions, steps, rng):
@@ -93,9 +99,9 @@ class Peers:
 
 
 def seconds(function, *arguments):
-    start = time.perf_counter()
+    start = time.process_time()
     function(*arguments)
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 def compare(mode, *shape):
@@ -120,10 +126,14 @@ def compare(mode, *shape):
         "choix / paper": peer / paper,
         "evalica / paper": seconds(peers.evalica, 50) * RESAMPLES / 50 / paper,
         "row per game / paper": seconds(peers.row_per_game, 3) * RESAMPLES / 3 / paper,
-        "calibrated / paper": calibrated / paper,
+        "default / paper": calibrated / paper,
     }
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        print(pd.DataFrame([compare(*size) for size in SIZES]).round(1).to_string(index=False))
+        found = pd.DataFrame([compare(*size) for size in SIZES])
+    print(found.round(1).to_string(index=False))
+    speedup, cost = found["choix / paper"].min(), found["default / paper"].max()
+    print(f"At least {speedup:.1f} times as fast as choix (target: at least {LEAST_SPEEDUP}).")
+    print(f"A default analysis costs up to {cost:.1f} times the paper's (target: {MOST_COST}).")

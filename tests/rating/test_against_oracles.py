@@ -6,13 +6,15 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 
 import elosim
 import twin
 from elosim.rating import resampling
 from elosim.rating.games import Tournament
-from elosim.rating.solver import Refitter
-from elosim.trajectories.panel import best_so_far
+from elosim.rating.jackknife import points_covariance
+from elosim.rating.solver import Refitter, fit
+from elosim.trajectories.panel import Panel, best_so_far
 from elosim.trajectories.table import from_frame
 
 GRID = [1, 2, 4, 8]
@@ -129,3 +131,38 @@ def test_the_size_of_a_batch_changes_nothing(method, monkeypatch):
     whole = figures(elosim.analyze(table, method=method, resamples=50))
     monkeypatch.setattr(resampling, "CHUNK", 1)
     assert figures(elosim.analyze(table, method=method, resamples=50)).expected == whole
+
+
+@given(studies("a"))
+def test_the_jackknife_is_the_twin_without_each_session(sessions):
+    tournament = Tournament(
+        best_so_far(from_frame(twin.table(sessions)), GRID), same_session_games=False
+    )
+    elo = tournament.fit(0.5)
+
+    def surplus(own):
+        total = np.zeros(len(GRID))
+        for (_, p), (_, q), result in twin.games(own, False):
+            total[[p, q]] += np.array([1, -1]) * (result - expit((elo[p] - elo[q]) / ELO))
+        return total
+
+    expected = np.zeros((len(GRID), len(GRID)))
+    for task in "tuv":
+        own = [session for session in sessions if session[1] == task]
+        for left in range(n := len(own) * (len(own) > 1)):
+            shift = (n / (n - 1)) ** 2 * surplus(own[:left] + own[left + 1 :]) - surplus(own)
+            expected += (n - 1) / n * np.outer(shift, shift)
+    assert points_covariance(tournament, elo) == pytest.approx(expected, abs=1e-8)
+
+
+@pytest.mark.parametrize("sessions", [2, 30])
+def test_a_batch_of_refits_is_each_fit_alone(sessions):
+    """With two sessions, many of the quick first steps stray."""
+    rng = np.random.default_rng(0)
+    values = np.maximum.accumulate(rng.gumbel(size=(1, sessions, 8)) + np.arange(8), axis=2)
+    tournament = Tournament(Panel.of(values, 2.0 ** np.arange(8)), same_session_games=False)
+    counts = rng.multinomial(sessions, np.full(sessions, 1 / sessions), 40)
+    points, games = tournament.tally(counts, copies_play=True)
+    found = Refitter(tournament.fit(0.5), tournament.games, pseudo_games=0.5)(points, games)
+    alone = [fit(own, games[0], "abcdefgh", pseudo_games=0.5) for own in points]
+    assert found == pytest.approx(np.array(alone), abs=0.003)

@@ -14,18 +14,63 @@ ANCHOR_ELO = 1000.0
 
 @dataclass(frozen=True)
 class Curve:
-    """Ratings at the checkpoints that have games. Arrays are [checkpoint]; NaN is unavailable."""
+    """One system's Elo rating at each checkpoint, as an estimator receives it.
+
+    elosim makes curves and passes them to estimators; there is no need to build one. Each array
+    has an entry for each checkpoint at which the system has games, and NaN means unavailable.
+
+    Attributes
+    ----------
+    name : str
+        The system.
+    budgets : ndarray
+        The checkpoints, rising.
+    elo : ndarray
+        The ratings. The first is 1000 in self mode, and in joint mode the anchor's is.
+    low, high : ndarray
+        The 95% band for each rating's gap to that 1000.
+    slope : ndarray
+        Elo per tenfold budget, by least squares over the nearest checkpoints (five by default).
+    slope_low, slope_high : ndarray
+        The 95% band for each slope.
+    adjusted : ndarray
+        `elo` less 400 log10 `budgets`. It rises where the agent beats independent sampling.
+    sessions : ndarray of int
+        How many sessions reach each checkpoint.
+    unrated : ndarray of int
+        How many of the paper's resamples had no game there, and so are not in the band.
+    panel : Panel
+        The sessions themselves. `panel.values[session, checkpoint]` is the best score so far,
+        where higher is better, -inf is no score yet and NaN is past the session's end.
+        `panel.task[session]` is its task. Scores compare only within a task.
+
+    Notes
+    -----
+    Bands hold one checkpoint at a time, and assume that sessions are independent. The paper's
+    method gives none with `resamples=0`. Ratings in self mode say nothing across systems.
+
+    Examples
+    --------
+    An estimator that puts the inflection point where the curve is furthest above the 400 line:
+
+    >>> import elosim
+    >>> def furthest(curve):
+    ...     return curve.budgets[curve.adjusted.argmax()]
+    >>> study = {"agents": {"agent": "diminishing"}, "estimators": [furthest], "replicates": 5}
+    >>> elosim.run(study, jobs=1).ranking["arm"].tolist()
+    ['furthest']
+    """
 
     name: str
     budgets: Floats
     elo: Floats
-    low: Floats  # pointwise 95% band
+    low: Floats
     high: Floats
-    slope: Floats  # Elo per decade
+    slope: Floats
     slope_low: Floats
     slope_high: Floats
-    panel: Panel  # this system's sessions, at these checkpoints
-    unrated: Ints  # resamples that could not rate the checkpoint, and so are not in its band
+    panel: Panel
+    unrated: Ints
     noise: Noise | None = None  # from the calibrated method only
     alone: "Curve | None" = None  # its self Elo, beside a calibrated joint curve
 

@@ -152,6 +152,13 @@ def _rank_sums(
         first, last = tie_starts[tie], tie_starts[tie + 1]
         if first > 0 and task[first] != task[first - 1]:
             below[:] = 0.0
+        if last == first + 1:  # the usual value, tied with none, takes one pass and not three
+            weight, pairings = weights[session[first]], barred[session[first]]
+            total, against_itself = points[slot[first]], own[first]
+            for b in range(batch):
+                total[b] += weight[b] * (below[b] + weight[b] / 2) - pairings[b] * against_itself
+                below[b] += weight[b]
+            continue
         for i in range(first, last):
             weight = weights[session[i]]
             for b in range(batch):

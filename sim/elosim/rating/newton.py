@@ -6,6 +6,38 @@ from elosim.arrays import Floats
 from elosim.compiled import compiled
 
 
+def approach(points: Floats, pairs: Floats, start: Floats, inverse: Floats) -> Floats:
+    """Better starts [tournament, player] for tournaments that all have the games `pairs`.
+
+    They step side by side in single precision, which fills the processor's vectors. Those that
+    stray are put back, so this saves `solve_batch` time and decides nothing.
+    """
+    won, pairs, inverse = (np.asarray(a, np.float32, order="C") for a in (points.T, pairs, inverse))
+    theta = np.repeat(start[:, None].astype(np.float32), won.shape[1], axis=1)
+    with np.errstate(all="ignore"):
+        for _ in range(12):
+            step = inverse @ _gradient(won, pairs, np.exp(theta))
+            theta += step
+            size = np.abs(step).max(axis=0)
+            if np.count_nonzero(size < 3e-5) > 0.8 * len(size):
+                break
+    return np.where(size < 0.1, theta, start[:, None]).T
+
+
+@compiled
+def _gradient(won: Floats, pairs: Floats, odds: Floats) -> Floats:
+    """[player, tournament] Points beyond those that these odds predict."""
+    total = np.zeros_like(odds)
+    for i in range(len(odds)):
+        for j in range(i):
+            games, first, second, own, other = pairs[i, j], odds[i], odds[j], total[i], total[j]
+            for b in range(len(first)):
+                share = games / (first[b] + second[b])
+                own[b] += share
+                other[b] += share
+    return won - total * odds
+
+
 @compiled
 def solve_batch(
     points: Floats,
@@ -20,7 +52,7 @@ def solve_batch(
     """Strengths [tournament, player]: NaN for a player without games, or a fit that fails.
 
     `games` is [tournament, player, player], or has one tournament that all share. `inverse` is
-    the inverse Hessian at `start`, or empty. Old curvature is reused for as long as the steps
+    an inverse Hessian near `start`, or empty. Old curvature is reused for as long as the steps
     shrink quickly, because factoring is the only cubic part.
     """
     batch, size = points.shape
@@ -33,7 +65,7 @@ def solve_batch(
         if b < len(games):
             count = _add_pseudo_games(games[b], pseudo, pairs, active)
         for i in range(size):
-            theta[i] = start[i]
+            theta[i] = start[b, i]
         borrowed = len(inverse) > 0 and count == size
         stale, previous = not borrowed, np.inf
         for iteration in range(max_iterations):

@@ -37,13 +37,12 @@ def bootstrap_weights(members: Ints, sizes: Ints, count: int, rng: np.random.Gen
 @compiled
 def _copies(members: Ints, sizes: Ints, uniform: Floats) -> Floats:
     """[unit, resample], which is the layout that the tally wants."""
-    copies = np.zeros((len(members), len(uniform)))
-    for b in range(len(uniform)):
-        start = 0
-        for size in sizes:
+    copies, start = np.zeros((len(members), len(uniform))), 0
+    for size in sizes:
+        for b in range(len(uniform)):
             for i in range(start, start + size):
                 copies[members[start + int(uniform[b, i] * size)], b] += 1
-            start += size
+        start += size
     return copies
 
 

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from elosim.arrays import Floats
 from elosim.errors import InputError, listed
-from elosim.rating.newton import solve_batch
+from elosim.rating.newton import approach, solve_batch
 
 SAMPLING_SLOPE = 400.0  # Elo per tenfold odds, and so per decade of independent sampling
 ELO_PER_LOGIT = SAMPLING_SLOPE / float(np.log(10))
@@ -39,7 +39,7 @@ def fit(
                 raise InputError(
                     f"no finite rating for {who}: no {result} or tie, no pseudo-games or penalty"
                 )
-    start, no_inverse = np.zeros(len(points)), np.empty((0, 0))
+    start, no_inverse = np.zeros((1, len(points))), np.empty((0, 0))
     elo = _solve(
         points[None], games[None], pseudo_games, l2, start, no_inverse, 1e-7, max_iterations
     )
@@ -70,9 +70,12 @@ class Refitter:
         `points` is [tournament, player]. `games` is [tournament, player, player], or
         [1, player, player] if all have the same. The mean is zero where all players took part.
         """
-        return _solve(
-            points, games, *self._penalties, self._start, self._inverse, 2e-5, MAX_ITERATIONS
-        )
+        pseudo_games, l2 = self._penalties
+        start = np.broadcast_to(self._start, points.shape)
+        if len(games) == 1 and len(self._inverse) and not l2:
+            won = points + pseudo_games / 2 * (len(self._start) - 1)
+            start = approach(won, games[0] + pseudo_games, self._start, self._inverse)
+        return _solve(points, games, pseudo_games, l2, start, self._inverse, 2e-5, MAX_ITERATIONS)
 
 
 def covariance(elo: Floats, games: Floats, *, pseudo_games: float = 0.0, l2: float = 0.0) -> Floats:
@@ -105,7 +108,9 @@ def _solve(
     max_iterations: int,
 ) -> Floats:
     # One memory layout and one type, so that the loop is compiled once.
-    points, games, inverse = (np.require(a, float, ["C", "W"]) for a in (points, games, inverse))
+    points, games, start, inverse = (
+        np.require(array, float, ["C", "W"]) for array in (points, games, start, inverse)
+    )
     strengths: Floats = solve_batch(
         points, games, float(pseudo_games), float(l2), start, inverse, tolerance, max_iterations
     )
