@@ -15,6 +15,7 @@ __all__ = [
     "analyze",
     "check",
     "compare",
+    "laws",
     "load",
     "plan",
     "rate",
@@ -26,6 +27,7 @@ __all__ = [
 ]
 
 if _typing.TYPE_CHECKING:
+    from elosim import laws
     from elosim.commands.analyze import analyze
     from elosim.commands.check import check
     from elosim.commands.compare import compare
@@ -38,6 +40,8 @@ if _typing.TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
+        if name == "laws":
+            return _importlib.import_module("elosim.laws")
         if name in __all__:
             return getattr(_importlib.import_module(f"elosim.commands.{name}"), name)
         raise AttributeError(f"module 'elosim' has no attribute {name!r}")
