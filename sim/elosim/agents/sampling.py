@@ -28,7 +28,7 @@ class Sampling(Branching):
         if hasattr(value, "dist"):  # a frozen scipy distribution
             parts = [*map(str, value.args), *(f"{k}={v}" for k, v in value.kwds.items())]
             value = f"{value.dist.name}({', '.join(parts)})"
-        _frozen(str(value))
+        scipy_law(str(value))
         return value
 
     def work(
@@ -36,18 +36,18 @@ class Sampling(Branching):
     ) -> tuple[Floats, Floats]:
         counts = np.diff(countable(edges, self.cost)).astype(np.int64)
         batch = max(1, CHUNK // max(1, int(counts.sum(axis=1).max())))
-        law = _frozen(self.distribution)
+        law = scipy_law(self.distribution)
         parts = (counts[i : i + batch] for i in range(0, len(counts), batch))
         best = [best_between(law.rvs(size=part.sum(), random_state=rng), part) for part in parts]
         return np.concatenate(best), states
 
     def elo(self, budgets: Floats) -> Floats | None:
         count = attempts(budgets, self.cost)
-        continuous = isinstance(_frozen(self.distribution).dist, stats.rv_continuous)
+        continuous = isinstance(scipy_law(self.distribution).dist, stats.rv_continuous)
         return 400 * np.log10(count) if continuous and count.min() > 0 else None
 
     def score_cdfs(self, budgets: Floats) -> Floats:
-        law = _frozen(self.distribution)
+        law = scipy_law(self.distribution)
         if isinstance(law.dist, stats.rv_continuous):
             single = np.exp(-np.geomspace(30, 1e-12, 4000))  # any rising scale gives the same games
         else:
@@ -72,7 +72,7 @@ def countable(budgets: Floats, cost: float) -> Floats:
 
 
 @cache
-def _frozen(text: str) -> Any:
+def scipy_law(text: str) -> Any:
     name, plain, named = parse_call(text)
     kinds = (stats.rv_continuous, stats.rv_discrete)
     families = {key: value for key, value in vars(stats).items() if isinstance(value, kinds)}

@@ -1,1 +1,1 @@
-"""The paper's four theorems: closed forms, the experiments that test them, and verdicts."""
+"""The paper's theorems and ours: closed forms, the experiments that test them, and verdicts."""

@@ -1,12 +1,55 @@
-"""Agents that break one assumption of a theorem, and are of no other use."""
+"""Agents that break the assumptions of a theorem, and are of no other use."""
 
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
+from pydantic import Field, field_validator, model_validator
 
 from elosim.agents.protocol import attempts
+from elosim.agents.sampling import CHUNK, Sampling, scipy_law
 from elosim.agents.sticky import Sticky
 from elosim.arrays import Floats
+from elosim.settings import Settings
+
+
+class Draws(Settings):
+    """Literal draws, one a token, with a dial for each assumption of Theorem 3.1.
+
+    A session reports the draw that it keeps, which can get worse under a noisy judge.
+    """
+
+    distribution: str = "norm"
+    ties: float = Field(0.0, ge=0, le=1)  # the chance that two draws are rounded to one score
+    tau: float = Field(0.0, ge=0, le=1e6)  # the spread of a shift that a whole session shares
+    correlation: float = Field(0.0, ge=0, lt=1)  # between draws: another way to give that shift
+    noise: float = Field(0.0, ge=0, le=1e6)  # of the judge who picks the draw to keep
+
+    @field_validator("distribution", mode="before")
+    @classmethod
+    def _as_text(cls, value: Any) -> str:
+        return Sampling(distribution=value).distribution
+
+    @model_validator(mode="after")
+    def _one_shift(self) -> Self:
+        if self.correlation and self.tau:
+            raise ValueError("give either tau or correlation, since both set a session's shift")
+        if self.correlation and not np.isfinite(scipy_law(self.distribution).std()):
+            raise ValueError("a correlation needs a distribution with a variance: set tau instead")
+        return self
+
+    def run(self, budgets: Floats, rng: np.random.Generator) -> Floats:
+        law, counts = scipy_law(self.distribution), budgets[0].astype(np.int64)
+        parts = []
+        for part in np.array_split(budgets, 1 + len(budgets) * counts[-1] // CHUNK):
+            scores = law.rvs(size=(len(part), counts[-1]), random_state=rng)
+            looks = rng.normal(scores, self.noise) if self.noise else scores
+            picks = np.column_stack([looks[:, :count].argmax(axis=1) for count in counts])
+            parts.append(np.take_along_axis(scores, picks, axis=1))
+        rho = self.correlation
+        tau = law.std() * np.sqrt(rho / (1 - rho)) if rho else self.tau
+        kept = np.concatenate(parts) + tau * rng.standard_normal((len(budgets), 1))
+        return np.asarray(-np.floor(law.sf(kept) / self.ties) if self.ties else kept)
 
 
 @dataclass(frozen=True)
@@ -43,12 +86,32 @@ class FewBasins(Sticky):
         return np.column_stack([means, np.full(sessions, self.sigma)])
 
 
-class ExponentialBasins(Sticky):
-    """Each attempt is the basin's mean plus exponential noise."""
+class OtherBasins(Sticky):
+    """Each attempt is the basin's mean plus noise from any distribution."""
+
+    distribution: str
 
     def work(
         self, states: Floats, edges: Floats, rng: np.random.Generator
     ) -> tuple[Floats, Floats]:
         count = np.diff(attempts(edges, self.cost))
-        best = -np.log(-np.expm1(-rng.standard_exponential(count.shape) / count))
-        return states[:, :1] + states[:, 1:] * best, states
+        tail = -np.expm1(-rng.standard_exponential(count.shape) / count)
+        return states[:, :1] + states[:, 1:] * scipy_law(self.distribution).isf(tail), states
+
+
+class Paced:
+    """Each session climbs for ever at a pace of its own, which is exponentially distributed."""
+
+    def run(self, budgets: Floats, rng: np.random.Generator) -> Floats:
+        return budgets * rng.standard_exponential((len(budgets), 1))
+
+
+@dataclass(frozen=True)
+class LongShot:
+    """A session's first step scores uniformly up to 1. Its second, with this chance, over 1."""
+
+    chance: float
+
+    def run(self, budgets: Floats, rng: np.random.Generator) -> Floats:
+        scores, lands = rng.random(budgets.shape), rng.random(budgets.shape) < self.chance
+        return np.where(budgets > 1, np.where(lands, 1 + scores, -np.inf), scores)

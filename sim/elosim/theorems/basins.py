@@ -8,7 +8,7 @@ import numpy as np
 from elosim.agents.protocol import Agent
 from elosim.agents.sticky import Sticky
 from elosim.theorems import laws
-from elosim.theorems.agents import ExponentialBasins, FewBasins
+from elosim.theorems.agents import FewBasins, OtherBasins
 from elosim.theorems.experiments import Plot, Theorem, Values
 from elosim.theorems.measure import SMALL_TASK, last_against_first, scores_of
 
@@ -76,23 +76,13 @@ def _exact(digits: float, rng: np.random.Generator) -> float:
 THEOREM = Theorem(
     number="7.1",
     title="Sticky basins",
-    gist="A session that is stuck in its first basin gains less and less from more compute, but "
-    "the limit of no gain is reached extremely slowly.",
-    statement="A session draws a basin (mu, sigma) once, from a continuous distribution, and each "
-    "unit of compute is then a draw from N(mu, sigma^2). A session with c times the compute T "
-    "beats an independent one with a probability that tends to 1/2 as T grows. With sigma fixed "
-    "and mu ~ N(0, tau^2), the excess over 1/2 is about "
-    "sigma ln c / (2 tau sqrt(2 pi ln T)).",
-    method=f"Here c = {C} and sigma = 1, or log sigma ~ N(0, {SPREAD}^2) where it is random. The "
-    "limit is too slow to see at any real budget. So simulation, which draws the best of T "
-    "directly, is compared with the exact law at each T, and then the law with its limit and rate.",
+    gist="A session that is stuck in a basin gains ever less from more compute, but the gain "
+    "fades very slowly.",
+    method="A session draws its basin, a mean score with spread tau, only once. No real budget "
+    "nears the limit of 1/2, so simulation is compared with the exact law, and that law with "
+    "its limit.",
     breaks=(
-        "With one basin the session is independent sampling, and wins with probability c / (c + 1) "
-        "at every T.",
-        "With m equally likely basins, two sessions share one with probability 1 / m, and there "
-        "compute still counts. The limit is (1 - 1/m) / 2 + c / (m (c + 1)).",
-        "With exponential noise in place of Gaussian, c times the compute is always worth ln c of "
-        "score, so the advantage never fades.",
+        "The gain never fades if there are only a few basins, or if the noise is exponential.",
     ),
     plots={
         "law": Plot(
@@ -133,7 +123,7 @@ THEOREM = Theorem(
         *(
             _control(
                 f"Exponential noise, tau = {tau}",
-                ExponentialBasins(cost=1, tau=tau),
+                OtherBasins(cost=1, tau=tau, distribution="expon"),
                 laws.exponential_basins(C, tau),
             )
             for tau in (1, WIDE)

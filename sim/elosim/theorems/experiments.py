@@ -84,8 +84,16 @@ class Theorem:
     number: str
     title: str
     gist: str  # the conclusion, in one plain sentence
-    statement: str
-    method: str
+    method: str  # what is simulated
     breaks: Sequence[str]  # what happens when each assumption is broken
     plots: Mapping[str, Plot]
     experiments: Sequence[Experiment]
+
+    @property
+    def ours(self) -> bool:
+        """Whether it is this project's result, and not the paper's."""
+        return self.number.startswith("ours")
+
+    @property
+    def name(self) -> str:
+        return f"{'Result' if self.ours else 'Theorem'} {self.number}"

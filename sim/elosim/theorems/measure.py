@@ -1,6 +1,7 @@
 """Simulated scores, written as a trajectory table and rated as real logs are."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -11,12 +12,14 @@ from elosim.rating.curve import Curve
 from elosim.rating.options import Mode, Pipeline
 from elosim.rating.pipeline import rate_curves
 from elosim.theorems.laws import chance_of
-from elosim.trajectories.panel import best_so_far
+from elosim.trajectories.panel import Panel, best_so_far
 from elosim.trajectories.table import from_codes
 
 SMALL_TASK = 5  # sessions, as in the paper's main design
 # Tasks take these score scales in turn. Lower is better on every other one.
 SCALES = np.array([1, -1e3, 1e-2, -1, 1e2, -1e-3])
+# Without resamples, the pipeline draws nothing from the generator that it is given.
+_PIPELINE = Pipeline(method="paper", resamples=0)
 
 
 def scores_of(
@@ -51,6 +54,24 @@ def duel(ours: Floats, theirs: Floats, *, per_task: int | None = None) -> float:
     return chance_of(first.elo[0] - second.elo[0])
 
 
+def panel_curve(best: Floats, budgets: Sequence[float] | Floats) -> Curve:
+    """Self Elo of the scores [session, budget] that sessions keep, which need not be rising."""
+    return rate_curves(Panel.of(best[None], budgets), _PIPELINE, np.random.default_rng(0))[0]
+
+
+def later_wins(best: Floats) -> float:
+    """From kept scores [session, 2]: the chance that a later one beats another's earlier one."""
+    return chance_of(float(np.diff(panel_curve(best, (1, 2)).elo)[0]))
+
+
+def paired(ours: Floats, theirs: Floats) -> float:
+    """The chance that one system's scores [task] beat another's, with one session each a task."""
+    both = [Panel.of(side[:, None, None], [1], name) for name, side in (("a", ours), ("b", theirs))]
+    joint = replace(_PIPELINE, mode="joint")
+    first, second = rate_curves(Panel.joined(both), joint, np.random.default_rng(0))
+    return chance_of(first.elo[0] - second.elo[0])
+
+
 def _rated(
     scores: Floats,
     budgets: Sequence[float] | Floats,
@@ -68,8 +89,7 @@ def _rated(
         scores.ravel() * SCALES[task % len(SCALES)],
         lower_is_better=codes[1][1][1::2],
     )
-    pipeline = Pipeline(method="paper", mode=mode, resamples=0)
-    # Without resamples nothing is drawn from the generator.
+    pipeline = replace(_PIPELINE, mode=mode)
     return rate_curves(best_so_far(table, checkpoints), pipeline, np.random.default_rng(0))
 
 

@@ -14,7 +14,7 @@ from scipy.special import ndtr, roots_hermitenorm
 
 from elosim.arrays import Floats
 
-HARDEST_CROSSING = 2 / 3  # theory/sessions-needed.md compares it with others
+HARDEST_CROSSING = 0.6  # theory/sessions-needed.md compares it with others
 
 
 def split_gain(curve: Callable[[float], float], budget: float, sessions: float) -> float:
@@ -212,7 +212,7 @@ def leader_in_basins(sessions: float, budget: float, tau: float) -> float:
     --------
     >>> from elosim import laws
     >>> round(laws.leader_in_basins(8, budget=16, tau=1), 3)
-    0.573
+    0.555
     """
     total, step = math.hypot(1, tau), 0.04
     z = np.arange(-5, 7, step)  # scores, in standard deviations of a first draw
@@ -264,7 +264,7 @@ def least_error(
     --------
     >>> from elosim import laws
     >>> round(laws.least_error(5), 3)
-    0.129
+    0.138
     """
     x = np.linspace(0, decades, checkpoints) - crossing * decades
     first, second = (np.diff(10 ** (slope / 400 * x), prepend=0) for slope in (slow, fast))

@@ -1,18 +1,32 @@
 """Runs the experiments of some theorems, and gives each check its verdict."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from elosim.arrays import Floats
 from elosim.errors import InputError, unknown
-from elosim.theorems import basins, frozen, sampling, splitting
-from elosim.theorems.experiments import Experiment, Theorem
-from elosim.theorems.verdicts import BATCHES, WANTED, reach_for
+from elosim.theorems import (
+    basins,
+    best_split,
+    frozen,
+    sampling,
+    sessions_needed,
+    splitting,
+    steering,
+)
+from elosim.theorems.experiments import Theorem
+from elosim.theorems.verdicts import BATCHES, CHECKS, WANTED, frame, mean_of, reach_for
 
-THEOREMS = {m.THEOREM.number: m.THEOREM for m in (sampling, frozen, splitting, basins)}
+THEOREMS = {
+    module.THEOREM.number: module.THEOREM
+    for module in (sampling, frozen, splitting, basins, best_split, steering, sessions_needed)
+}
+GROUPS = {
+    "paper": [number for number, theorem in THEOREMS.items() if not theorem.ours],
+    "ours": [number for number, theorem in THEOREMS.items() if theorem.ours],
+}
 
 
 @dataclass(frozen=True)
@@ -30,13 +44,14 @@ class Findings:
 
 
 def chosen(numbers: object) -> list[Theorem]:
-    """The theorems named, in the paper's order. Naming none means all."""
+    """The theorems named, the paper's first. It is empty if none is named."""
     given = numbers if isinstance(numbers, Iterable) and not isinstance(numbers, str) else [numbers]
-    names = [name for number in given for name in str(number).replace(",", " ").split()]
+    names = [name for number in given for name in str(number).lower().replace(",", " ").split()]
     for name in names:
-        if name not in THEOREMS:
-            raise unknown("theorem", name, THEOREMS)
-    return [theorem for number, theorem in THEOREMS.items() if number in names or not names]
+        if name not in THEOREMS and name not in GROUPS:
+            raise unknown("theorem", name, [*THEOREMS, *GROUPS])
+    wanted = {number for name in names for number in GROUPS.get(name, [name])}
+    return [theorem for number, theorem in THEOREMS.items() if number in wanted]
 
 
 def examine(
@@ -51,7 +66,8 @@ def examine(
             # A stream of its own, so that its values do not depend on which theorems are run.
             stream = np.random.default_rng([entropy, index, *number.encode()])
             try:
-                means, errors = _estimate(experiment, stream)
+                batches = [experiment.batch(stream) for _ in range(BATCHES)]
+                means, errors = mean_of(np.array(batches))
             except InputError as error:
                 failures.append(f"{number}, {experiment.label}: could not be rated: {error}")
                 means = errors = np.full(len(experiment.at), np.nan)
@@ -63,25 +79,6 @@ def examine(
                 ]
             advance(1)
     reach = reach_for(len(readings))
-    checks = [
-        {
-            "theorem": number,
-            **asdict(reading),
-            "low": reading.measured - reach * reading.mcse,
-            "high": reading.measured + reach * reading.mcse,
-            "margin": reading.margin,
-            "verdict": reading.verdict(reach),
-        }
-        for number, reading in readings
-    ]
+    checks = frame((reading.row(number, reach) for number, reading in readings), CHECKS)
     columns = ["theorem", "plot", "series", "x", "exact", "measured", "mcse"]
-    return Findings(
-        theorems, pd.DataFrame(checks), pd.DataFrame(points, columns=columns), reach, failures
-    )
-
-
-def _estimate(experiment: Experiment, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """Means and their standard errors, which are exactly 0 for a value that is not random."""
-    batches = np.array([experiment.batch(rng) for _ in range(BATCHES)])
-    spread = (batches - batches[0]).std(axis=0, ddof=1)
-    return batches.mean(axis=0), spread / np.sqrt(BATCHES)
+    return Findings(theorems, checks, pd.DataFrame(points, columns=columns), reach, failures)

@@ -1,19 +1,30 @@
 """Equivalence tests: a value holds only if its whole interval is within a margin of theory."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
+import pandas as pd
 from scipy import stats
+
+from elosim.arrays import Floats
 
 Kind = Literal["claim", "control"]
 Unit = Literal["probability", "slope", "excess"]
+Test = Literal["equals", "exceeds"]
 Verdict = Literal["holds", "fails", "inconclusive"]
 
 BATCHES = 30  # independent simulations of each value, whose spread gives its error
 CONFIDENCE = 0.95  # that all intervals of a run cover their true values together
 PROBABILITY_MARGIN = 0.01
-RELATIVE_MARGIN = 0.02
+RELATIVE = 2  # a slope's margin is this many times that share of its expected value
 WANTED: dict[Kind, Verdict] = {"claim": "holds", "control": "fails"}
+CHECKS = {
+    **dict.fromkeys(["theorem", "name", "kind", "unit"], str),
+    **dict.fromkeys(["expected", "measured", "mcse", "low", "high", "margin"], float),
+    **dict.fromkeys(["verdict", "test"], str),
+}
 
 
 @dataclass(frozen=True)
@@ -26,19 +37,38 @@ class Reading:
     expected: float
     measured: float
     mcse: float
+    tolerance: float = PROBABILITY_MARGIN
+    test: Test = "equals"  # "exceeds" asks for more than `expected`, by the margin
 
     @property
     def margin(self) -> float:
-        if self.unit == "probability":
-            return PROBABILITY_MARGIN
-        return RELATIVE_MARGIN * abs(self.expected)
+        return self.tolerance * (1 if self.unit == "probability" else RELATIVE * abs(self.expected))
 
     def verdict(self, reach: float) -> Verdict:
         """From the interval of `reach` standard errors either way. NaN is inconclusive."""
-        distance = abs(self.measured - self.expected)
-        if distance + reach * self.mcse < self.margin:
+        lead = self.measured - self.expected
+        room = lead - self.margin if self.test == "exceeds" else self.margin - abs(lead)
+        if room > reach * self.mcse:
             return "holds"
-        return "fails" if distance - reach * self.mcse > self.margin else "inconclusive"
+        return "fails" if room < -reach * self.mcse else "inconclusive"
+
+    def row(self, theorem: str, reach: float) -> dict[str, Any]:
+        """Its line in the table of checks."""
+        half = reach * self.mcse
+        values = (theorem, self.name, self.kind, self.unit, self.expected, self.measured, self.mcse)
+        rest = (self.measured - half, self.measured + half, self.margin, self.verdict(reach))
+        return dict(zip(CHECKS, (*values, *rest, self.test), strict=True))
+
+
+def mean_of(batches: Floats) -> tuple[Floats, Floats]:
+    """Means over [batch, value], and their errors: exactly 0 for a value that is not random."""
+    spread = (batches - batches[0]).std(axis=0, ddof=1)
+    return batches.mean(axis=0), spread / np.sqrt(len(batches))
+
+
+def frame(rows: Iterable[Any], columns: Mapping[str, type]) -> pd.DataFrame:
+    """A table whose columns have the same types even when it is empty."""
+    return pd.DataFrame(list(rows), columns=list(columns)).astype(columns)
 
 
 def reach_for(checks: int) -> float:
