@@ -1,62 +1,173 @@
-"""`elosim check`: the paper's theorems against the rating pipeline."""
+"""`elosim check`: the theorems against the rating pipeline, or against a user's own case."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from elosim.arrays import Seed, generator
 from elosim.commands.result import Origin, Result
+from elosim.errors import InputError
 from elosim.keywords import suggests_keywords
 from elosim.progress import progress_bar
 from elosim.reports.document import Document
-from elosim.theorems.suite import Findings, chosen, examine
+from elosim.theorems.cases.inquiry import EXPLANATIONS, SWEEP, Inquiry, inquire
+from elosim.theorems.cases.request import Request, request
+from elosim.theorems.experiments import Theorem
+from elosim.theorems.maps import MAPS, draw_maps
+from elosim.theorems.suite import THEOREMS, Findings, chosen, examine
+from elosim.theorems.verdicts import frame
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Checks(Result):
-    """What `check` returns."""
+    """What `check` returns. docs/checking.md gives the columns of each table.
 
-    checks: pd.DataFrame  # a row per claim and control
-    passed: bool  # whether every claim holds and every control fails
-    _findings: Findings
+    Attributes
+    ----------
+    checks : pandas.DataFrame
+        A row for each claim and control.
+    passed : bool
+        Whether every claim holds and every control fails.
+    explanations : pandas.DataFrame
+        For your own case, a row for each assumption that breaks where a theorem fails.
+    not_applicable : dict
+        For your own case, the reason why a theorem could not be tested, by its number.
+    sweep : pandas.DataFrame
+        The checks of a sweep, each with its value of the swept setting.
+    maps : pandas.DataFrame
+        The points of the report's maps, if they were drawn.
+    """
+
+    checks: pd.DataFrame
+    passed: bool
+    explanations: pd.DataFrame = field(default_factory=lambda: frame([], EXPLANATIONS))
+    not_applicable: Mapping[str, str] = field(default_factory=dict)
+    sweep: pd.DataFrame = field(default_factory=lambda: frame([], SWEEP))
+    maps: pd.DataFrame = field(default_factory=lambda: frame([], MAPS))
+    _findings: Findings | Inquiry
 
     def _fields(self) -> dict[str, Any]:
-        return {"passed": self.passed, "checks": self.checks}
+        own = ["explanations", "not_applicable", "sweep"]
+        names = own if isinstance(self._findings, Inquiry) else ["maps"] * bool(len(self.maps))
+        return {name: getattr(self, name) for name in ("passed", "checks", *names)}
 
     def _document(self) -> Document:
+        from elosim.reports.theorem_cases import case_document
         from elosim.reports.theorems import theory_document
 
-        return theory_document(self._findings)
+        if isinstance(self._findings, Inquiry):
+            return case_document(self._findings)
+        return theory_document(self._findings, self.maps)
 
 
 @suggests_keywords
 def check(
     theorems: str | Iterable[str] = (),
     *,
+    agent: object = None,
+    settings: Mapping[str, Any] | None = None,
+    sweep: Mapping[str, Any] | None = None,
+    maps: bool | None = None,
     seed: Seed = 0,
     out: str | Path | None = None,
     progress: bool = False,
 ) -> Checks:
-    """Simulate any of theorems "3.1", "6.1", "6.2" and "7.1" (all by default) against closed forms.
+    """Test the theorems by simulation, on the built-in cases or on your own.
 
+    Parameters
+    ----------
+    theorems : str or iterable of str, optional
+        Any of "3.1", "6.1", "6.2" and "7.1" (together "paper"), and of "ours-1", "ours-2" and
+        "ours-3" (together "ours"). By default, all that the other arguments bear on.
+    agent : str, function or class, optional
+        A built-in agent's name, "FILE.py:NAME" or your own agent. Each theorem's conclusion is
+        tested on it.
+    settings : dict, optional
+        The theorems' settings: `K`, `c`, `horizon`, `start`, `freeze` and `margin`. Other keys go
+        to the agent, `faults` among them. With no agent they may be `distribution`, `tau`, `ties`,
+        `correlation`, `noise` and `sigma_spread`.
+    sweep : dict, optional
+        One setting and its values, such as ``{"tau": [0, 0.1, 1]}``. Each value is checked.
+    maps : bool, optional
+        Whether the built-in cases also map where Theorem 3.1 gives way, and set real estimators
+        against the bound of ours-3. By default they do if `out` is given.
+    seed : int or numpy.random.Generator, optional
+        The source of every random draw.
+    out : str or pathlib.Path, optional
+        A folder for the report.
+    progress : bool, optional
+        Whether to show a progress bar on stderr.
+
+    Returns
+    -------
+    Checks
+        The table `checks`, the flag `passed`, and `explanations` of what fails.
+
+    Notes
+    -----
     A check holds if its interval lies within a margin of the expected value, fails if it lies
-    beyond it, and is otherwise inconclusive. The intervals of one run have 95% confidence together.
+    beyond it, and is otherwise inconclusive. The intervals of one run have 95% confidence together,
+    assuming that the means of its independent batches are close to normal. A verdict on your own
+    case speaks only of budgets up to the horizon.
+
+    Examples
+    --------
+    >>> import elosim
+    >>> elosim.check("3.1", settings={"distribution": "beta(2, 5)", "margin": 0.03}).passed
+    True
+    >>> basins = elosim.check(["3.1", "6.2"], agent="sticky")
+    >>> basins.checks.groupby("theorem")["verdict"].first().to_dict()
+    {'3.1': 'fails', '6.2': 'holds'}
+    >>> list(basins.explanations["assumption"])
+    ["A session's attempts are independent"]
     """
     origin = Origin.of("check", locals())
-    wanted, rng = chosen(theorems), generator(seed)
-    work = sum(len(theorem.experiments) for theorem in wanted)
+    named, rng = chosen(theorems), generator(seed)
+    if agent is None and not settings and not sweep:
+        mapped = out is not None if maps is None else maps
+        result = _built_in(named or list(THEOREMS.values()), mapped, rng, progress, origin)
+    elif maps:
+        raise InputError("maps belong to the built-in cases. To map your own, sweep a setting")
+    else:
+        asked = request([t.number for t in named], agent, settings or {}, sweep or {}, rng)
+        result = _own_case(asked, rng, progress, origin)
+    if out is not None:
+        result.save(out)
+    return result
+
+
+def _built_in(
+    theorems: list[Theorem], maps: bool, rng: np.random.Generator, progress: bool, origin: Origin
+) -> Checks:
+    work = sum(len(theorem.experiments) for theorem in theorems)
     with progress_bar("Simulating", work, shown=progress) as advance:
-        findings = examine(wanted, rng, advance)
-    result = Checks(
+        findings = examine(theorems, rng, advance)
+    # A pipeline that cannot rate the checks cannot rate the maps either.
+    mapped = [theorem.number for theorem in theorems if maps and not findings.failures]
+    return Checks(
         checks=findings.checks,
         passed=findings.wrong.empty,
+        maps=draw_maps(mapped, rng, progress),
         warnings=tuple(findings.failures),
         _findings=findings,
         _origin=origin,
     )
-    if out is not None:
-        result.save(out)
-    return result
+
+
+def _own_case(asked: Request, rng: np.random.Generator, progress: bool, origin: Origin) -> Checks:
+    inquiry = inquire(asked, rng, progress)
+    checks, untested = inquiry.checks, ["No theorem could be tested."] * (not asked.cases)
+    return Checks(
+        checks=checks.drop(columns="value"),
+        passed=bool((checks["verdict"] == "holds").all()),
+        explanations=inquiry.explanations,
+        not_applicable=dict(asked.skipped),
+        sweep=checks if asked.swept else checks.iloc[:0],
+        warnings=(*asked.warnings, *untested),
+        _findings=inquiry,
+        _origin=origin,
+    )

@@ -1,4 +1,4 @@
-"""A theorem's simulations over its exact laws, with their differences beneath."""
+"""Simulations over their exact laws: for each theorem, and for the maps."""
 
 from typing import Any
 
@@ -9,6 +9,8 @@ from matplotlib.figure import Figure
 
 from elosim.reports.figures import COLOURS, MARKERS, REFERENCE, budget_axis, panels, styled
 from elosim.theorems.experiments import Line, Plot, Theorem
+from elosim.theorems.maps import DIALS
+from elosim.theorems.our_laws import least_error
 from elosim.theorems.suite import Findings
 from elosim.theorems.verdicts import PROBABILITY_MARGIN
 
@@ -75,3 +77,36 @@ def _frame(top: Axes, bottom: Axes, plot: Plot) -> None:
         handletextpad=0.1,
         columnspacing=0.6,
     )
+
+
+@styled
+def slope_figure(points: pd.DataFrame) -> Figure:
+    figure, axes = panels(len(DIALS), 2, (3.7, 2.3), sharey=True)
+    for panel, (name, dial) in zip(axes, DIALS.items(), strict=True):
+        own, smooth = points[points["series"] == name], np.geomspace(dial.at[0], dial.at[-1], 40)
+        panel.axhline(400, **REFERENCE)
+        panel.plot(smooth, [dial.slope(x) for x in smooth], color=COLOURS[0], linewidth=1)
+        panel.errorbar(own["x"], own["measured"], 2 * own["mcse"], fmt="o", color=COLOURS[0])
+        panel.set(xscale="log", xlabel=dial.title, ylim=(0, 440))
+        panel.set_xticks(dial.at, [f"{x:g}" for x in dial.at])
+        panel.minorticks_off()
+    axes[0].annotate("Ideal sampling", (1, 405), xycoords=("axes fraction", "data"), ha="right")
+    figure.supylabel("Elo per decade", fontsize=9)
+    return figure
+
+
+@styled
+def error_figure(points: pd.DataFrame) -> Figure:
+    figure, (axes,) = panels(size=(7.4, 3.4))
+    sizes = sorted(set(points["x"]))
+    smooth = np.geomspace(sizes[0], sizes[-1], 30)
+    bound = [100 * least_error(n) for n in smooth]
+    axes.fill_between(smooth, bound, color="#dddddd", label="Impossible for any estimator")
+    for i, (name, own) in enumerate(points.groupby("series", sort=False)):
+        x, y = own["x"] * (1 + _DODGE * (i - 1.5)), 100 * own["measured"]
+        axes.errorbar(x, y, 200 * own["mcse"], marker=MARKERS[i], linewidth=1, label=name)
+    axes.set(xscale="log", xlabel="Sessions in the pilot", ylabel="Mistakes (%)", ylim=(0, None))
+    axes.set_xticks(sizes, [f"{size:g}" for size in sizes])
+    axes.minorticks_off()
+    figure.legend(loc="outside right center")
+    return figure

@@ -9,6 +9,7 @@ from elosim.reports.document import (
     Block,
     Document,
     Heading,
+    PageOnly,
     Paragraph,
     Picture,
     Points,
@@ -18,9 +19,10 @@ from elosim.reports.document import (
     number,
     with_error,
 )
+from elosim.reports.theorem_maps import error_map, slope_map
 from elosim.theorems.experiments import Theorem
 from elosim.theorems.suite import Findings
-from elosim.theorems.verdicts import BATCHES, CONFIDENCE, PROBABILITY_MARGIN, RELATIVE_MARGIN
+from elosim.theorems.verdicts import BATCHES, CONFIDENCE, PROBABILITY_MARGIN, RELATIVE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,28 +30,33 @@ if TYPE_CHECKING:
 _DIGITS = {"probability": 4, "slope": 1, "excess": 5}
 
 
-def theory_document(findings: Findings) -> Document:
+def theory_document(findings: Findings, maps: pd.DataFrame) -> Document:
     checks, wrong = findings.checks, findings.wrong
     summary: list[Block] = [
         Paragraph(_overall(checks, wrong)),
-        Points([_verdict(theorem, checks, wrong) for theorem in findings.theorems]),
+        Points([_verdict(theorem, wrong) for theorem in findings.theorems]),
         Points(findings.failures, "warning"),
     ]
     if len(wrong):
         named = wrong.assign(name=wrong["theorem"] + " " + wrong["kind"] + ". " + wrong["name"])
-        summary.append(_table(named, "The checks that came out wrong"))
-    body: list[Block] = []
+        summary.append(checks_table(named, "The checks that came out wrong"))
+    slopes, errors = (maps[maps["map"] == name] for name in ("slope", "error"))
+    body: list[Block] = slope_map(slopes) if len(slopes) else []
     for theorem in findings.theorems:
         body += _section(theorem, findings)
-    body += [Heading("How a verdict is reached"), *map(Paragraph, _method(findings))]
-    title = "The theorems of Elo-per-token analysis, checked by simulation"
-    return Document(title, summary, body, {"checks": checks, "points": findings.points})
+    body += error_map(errors) if len(errors) else []
+    body += [Heading("Method and limits"), *map(Paragraph, _method(findings))]
+    tables = {"checks": checks, "points": findings.points, **({"maps": maps} if len(maps) else {})}
+    return Document("Do the theorems of Elo-per-token analysis hold?", summary, body, tables)
 
 
 def _overall(checks: pd.DataFrame, wrong: pd.DataFrame) -> str:
-    explained = "A control breaks an assumption on purpose, so the same check must fail there."
+    explained = (
+        "A claim sets a simulation against its exact value. A control breaks an assumption on "
+        "purpose, so the same check must fail there."
+    )
     if wrong.empty:
-        return f"Simulation agrees with theory: {_tally(checks, wrong)}. {explained}"
+        return f"Yes, under their assumptions: {_tally(checks, wrong)}. {explained}"
     unsure = (wrong["verdict"] == "inconclusive").all() and wrong["measured"].notna().all()
     cause = (
         "All of those are inconclusive, which chance alone can cause, though rarely: try another "
@@ -68,34 +75,36 @@ def _tally(checks: pd.DataFrame, wrong: pd.DataFrame) -> str:
     return " and ".join(parts)
 
 
-def _verdict(theorem: Theorem, checks: pd.DataFrame, wrong: pd.DataFrame) -> str:
-    checks, wrong = (frame[frame["theorem"] == theorem.number] for frame in (checks, wrong))
-    outcome = "is confirmed" if wrong.empty else "is NOT confirmed"
-    gist = f" {theorem.gist}" if wrong.empty else ""
-    return f"Theorem {theorem.number} {outcome} ({_tally(checks, wrong)}).{gist}"
+def _verdict(theorem: Theorem, wrong: pd.DataFrame) -> str:
+    if theorem.number in set(wrong["theorem"]):
+        return f"{theorem.name} is NOT confirmed."
+    return f"{theorem.name} is confirmed. {theorem.gist}"
 
 
 def _section(theorem: Theorem, findings: Findings) -> list[Block]:
-    own = findings.checks[findings.checks["theorem"] == theorem.number]
+    own, wrong = (t[t["theorem"] == theorem.number] for t in (findings.checks, findings.wrong))
     claims, controls = (own[own["kind"] == kind] for kind in ("claim", "control"))
-    return [
-        Heading(f"Theorem {theorem.number}: {theorem.title}"),
+    detail = [
         Paragraph(theorem.statement),
         Paragraph(theorem.method),
-        Picture(
-            f"theorem-{theorem.number}",
-            partial(_figure, theorem, findings),
-            "Above: simulation (markers) over exact theory (lines). Below: their difference, with "
-            "the intervals that the verdicts use. A grey band is the margin of a probability.",
-        ),
-        _table(claims, f"The {counted(len(claims), 'claim')}", folded=True),
+        checks_table(claims, f"The {counted(len(claims), 'claim')}", folded=True),
         Heading("When an assumption breaks", 3),
         Points(theorem.breaks),
-        _table(
+        checks_table(
             controls,
             "Controls, against the value that the theorem would give. Each is also a claim, "
             "against its own exact law.",
         ),
+    ]
+    caption = (
+        f"Simulation (markers) over exact theory (lines), with their difference below. "
+        f"{_tally(own, wrong)}."
+    )
+    return [
+        Heading(f"{theorem.name}: {theorem.title}"),
+        Paragraph(theorem.brief),
+        Picture(f"theorem-{theorem.number}", partial(_figure, theorem, findings), caption),
+        PageOnly(detail),
     ]
 
 
@@ -105,14 +114,14 @@ def _figure(theorem: Theorem, findings: Findings) -> "Figure":
     return theorem_figure(theorem, findings)
 
 
-def _table(checks: pd.DataFrame, caption: str, *, folded: bool = False) -> Table:
+def checks_table(checks: pd.DataFrame, caption: str, *, folded: bool = False) -> Table:
     rows = []
     for check in checks.itertuples():
         digits = _DIGITS[check.unit]
         rows.append(
             [
                 check.name,
-                number(check.expected, digits),
+                "over " * (check.test == "exceeds") + number(check.expected, digits),
                 with_error(check.measured, check.mcse, digits),
                 interval(check.low, check.high, digits),
                 f"{check.margin:.2g}",
@@ -125,18 +134,18 @@ def _table(checks: pd.DataFrame, caption: str, *, folded: bool = False) -> Table
 
 def _method(findings: Findings) -> list[str]:
     return [
-        "Simulated sessions are written as a trajectory table and rated by the code that rates "
-        "real logs, with the paper's games and pseudo-games. A measured probability is read from "
-        "the fitted Elo gap of two players. Expected values come from closed forms and quadrature, "
-        "which share no code with the agents or the ratings.",
-        f"A measured value is the mean of {BATCHES} independent batches, ± its Monte Carlo "
-        f"standard error. Its interval reaches {findings.reach:.2f} standard errors either way, so "
-        f"that all {len(findings.checks)} intervals together have {CONFIDENCE:.0%} confidence "
-        "(Student's t, with Bonferroni's allowance).",
-        "A check holds if its whole interval is within the margin of "
-        "the expected value, fails if the whole interval is beyond it, and is otherwise "
-        f"inconclusive. The margin is {PROBABILITY_MARGIN} for a probability, and "
-        f"{RELATIVE_MARGIN:.0%} of a slope or a rate. A check of an exact law draws nothing, so "
-        "its error is 0.",
-        'The theorems are from Liu, Mang et al., "When Agents Slow Down" (arXiv 2609.15309).',
+        "Simulated sessions are rated by the code that rates real logs, with the paper's games. "
+        "Expected values come from closed forms, which share no code with the agents or the "
+        "ratings.",
+        f"A measured value is the mean of {BATCHES} independent batches. Its interval reaches "
+        f"{findings.reach:.2f} Monte Carlo standard errors either way, so that all "
+        f"{len(findings.checks)} intervals have {CONFIDENCE:.0%} confidence together. A check "
+        "holds if its whole interval is within a margin of the expected value, and fails if it is "
+        f"wholly beyond. The margin is {PROBABILITY_MARGIN} for a chance (the grey bands) and "
+        f"{RELATIVE * PROBABILITY_MARGIN:.0%} for a slope. Every check is listed in checks.csv and "
+        "on the HTML page.",
+        "The checks use very large samples of simulated agents. They do not show that a real agent "
+        "meets the assumptions, nor that a small study's bands are right.",
+        'The numbered theorems are from Liu, Mang et al., "When Agents Slow Down" (arXiv '
+        "2609.15309). Results marked ours are elosim's, and its theory pages prove them.",
     ]

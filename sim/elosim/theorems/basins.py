@@ -78,11 +78,25 @@ THEOREM = Theorem(
     title="Sticky basins",
     gist="A session that is stuck in a basin gains ever less from more compute, but the gain "
     "fades very slowly.",
-    method="A session draws its basin, a mean score with spread tau, only once. No real budget "
+    brief="A session draws its basin, a mean score with spread tau, only once. No real budget "
     "nears the limit of 1/2, so simulation is compared with the exact law, and that law with "
-    "its limit.",
+    "its limit. "
+    "The gain never fades if there are only a few basins, or if the noise is exponential.",
+    statement="A session draws a basin (mu, sigma) once, from a continuous distribution, and each "
+    "unit of compute is then a draw from N(mu, sigma^2). A session with c times the compute T "
+    "beats an independent one with a probability that tends to 1/2 as T grows. With sigma fixed "
+    "and mu ~ N(0, tau^2), the excess over 1/2 is about "
+    "sigma ln c / (2 tau sqrt(2 pi ln T)).",
+    method=f"Here c = {C} and sigma = 1, or log sigma ~ N(0, {SPREAD}^2) where it is random. The "
+    "limit is too slow to see at any real budget. So simulation, which draws the best of T "
+    "directly, is compared with the exact law at each T, and then the law with its limit and rate.",
     breaks=(
-        "The gain never fades if there are only a few basins, or if the noise is exponential.",
+        "With one basin the session is independent sampling, and wins with probability c / (c + 1) "
+        "at every T.",
+        "With m equally likely basins, two sessions share one with probability 1 / m, and there "
+        "compute still counts. The limit is (1 - 1/m) / 2 + c / (m (c + 1)).",
+        "With exponential noise in place of Gaussian, c times the compute is always worth ln c of "
+        "score, so the advantage never fades.",
     ),
     plots={
         "law": Plot(

@@ -16,7 +16,7 @@ from elosim.theorems.measure import duel, scores_of, self_curve
 
 TOTAL, KNEE, EARLY, LATE = 1e8, 1e7, 800, 150
 BURST = 30  # Elo gained from 45M to 50M, which is steeper than 400 a decade
-SPLITS = 4000
+SPLITS = 4500
 
 
 def _contest(agent: Agent, ours: float, theirs: float, rng: np.random.Generator) -> float:
@@ -66,13 +66,20 @@ THEOREM = Theorem(
     title="The best equal split",
     gist="The best session length is where the curve stands highest above the 400 line, which "
     "need not be its last peak.",
-    method="This needs a max-stable agent, whose best score behaves as the best of so many "
+    brief="This needs a max-stable agent, whose best score behaves as the best of so many "
     "draws. Rounding the number of sessions down loses at most "
     f"{our_laws.rounding_loss(1.5 - 1e-9, steepest=400):.0f} Elo. Rounding up, or following the "
-    "last peak, can lose any amount.",
+    "last peak, can lose any amount. "
+    "When sessions climb at their own pace, the slope can be exactly 400 while one long "
+    "session beats every split.",
+    statement="Let the best score at budget b behave as the best of 10^(r(b) / 400) independent "
+    "draws. Then K sessions that share a total B are worth r(B / K) + 400 log10 K, so the best "
+    "split maximises r(b) - 400 log10 b over the budgets b = B / K.",
+    method="The total is 100M. Each rounding check uses a curve that loses exactly what the bound "
+    f"allows. For the last peak, the agent stalls early, then gains {BURST} Elo just before 50M.",
     breaks=(
-        "When sessions climb at their own pace, the slope can be exactly 400 while one long "
-        "session beats every split.",
+        "A Bradley-Terry scale is not enough. Sessions that climb at exponentially distributed "
+        "paces fit one exactly, at 400 Elo per decade, yet one long session beats every split.",
     ),
     plots={
         "split": Plot(
@@ -91,7 +98,7 @@ THEOREM = Theorem(
         Values(
             "Best at 10 sessions",
             _against_one,
-            (2, 10, 25),
+            (2, 10, 15),
             _chance(partial(our_laws.split_gain, _knee, TOTAL)),
             lambda k, rng: _contest(
                 Diminishing(inflection=KNEE, early=EARLY, late=LATE), k, 1, rng
@@ -104,7 +111,7 @@ THEOREM = Theorem(
         Values(
             "A stall, then a late burst",
             lambda k: f"{k:g} sessions against the last peak's 2",
-            (4, 10, 40),
+            (4, 8, 20),
             _chance(lambda k: 400 * math.log10(k / 2) - BURST),
             _late_burst,
             "last",

@@ -84,7 +84,9 @@ class Theorem:
     number: str
     title: str
     gist: str  # the conclusion, in one plain sentence
-    method: str  # what is simulated
+    brief: str  # what its figure shows. The next three say more, on the HTML page
+    statement: str
+    method: str
     breaks: Sequence[str]  # what happens when each assumption is broken
     plots: Mapping[str, Plot]
     experiments: Sequence[Experiment]

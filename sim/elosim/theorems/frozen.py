@@ -87,12 +87,27 @@ THEOREM = Theorem(
     number="6.1",
     title="Sampling from the frozen state",
     gist="Once a session is slower than sampling, branching from its frozen state overtakes it.",
-    method=f"The agent slows from {EARLY} to {LATE} Elo per decade at 10M tokens, and is frozen "
-    "there. A branch keeps the best of several continuations from that state.",
+    brief=f"The agent slows from {EARLY} to {LATE} Elo per decade at 10M tokens, and is frozen "
+    "there. A branch keeps the best of several continuations from that state. "
+    "A session that stays above 400 pulls away from the branch. "
+    "In a sticky basin the two tie for ever, so a low slope alone does not show that "
+    "branching helps.",
+    statement="Freeze an agent and its best score at the inflection point, and draw independent "
+    "continuations of equal cost, each failing to improve with probability q < 1. A branch of n "
+    "scores n / (n + m) + q^(n + m) (1/2 - n / (n + m)) against a branch of m, so branches "
+    "approach 400 Elo per decade. If the continued session's slope stays below 400, and both "
+    "fit on one Bradley-Terry scale, the frozen branch's expected score against it tends to 1.",
+    method=f"The agent gains {EARLY} Elo per decade up to 10M tokens and {LATE} after. It is "
+    "frozen there, and each continuation costs 10M. Branches are compared from one state, where "
+    "the dashed line is n / (n + 1). In the race against carrying on, each frozen state is a task "
+    "with five sessions a side. Continuations are drawn one by one, except in a race of more than "
+    f"{LITERAL}, where their best is drawn as one maximum.",
     breaks=(
-        "A session that stays above 400 pulls away from the branch.",
-        "In a sticky basin the two tie for ever, so a low slope alone does not show that "
-        "branching helps.",
+        f"A session that keeps a slope above 400 (here {STEEP}) pulls away, and the frozen "
+        "branch's score tends to 0.",
+        "The common scale is a real assumption. In a sticky basin the self Elo slope falls towards "
+        "0, yet carrying on is sampling from the frozen state, so the two tie for ever. Only a "
+        "fresh start helps.",
     ),
     plots={
         "branches": Plot(

@@ -40,11 +40,22 @@ THEOREM = Theorem(
     number="3.1",
     title="Independent sampling",
     gist="Independent sampling gains 400 Elo per decade of budget, whatever the distribution.",
-    method="The best of n attempts beats the best of m with chance n / (n + m). Every attempt "
-    "is really drawn.",
+    brief="The best of n attempts beats the best of m with chance n / (n + m). Every attempt "
+    "is really drawn. "
+    "Pass/fail scores, correlated attempts and a noisy judge each make a decade worth less "
+    "than 400 Elo.",
+    statement="With independent draws from one continuous distribution, the best of n beats the "
+    "best of m with probability n / (n + m). That is a gap of 400 log10(n / m) Elo, or 400 per "
+    "decade, whatever the distribution.",
+    method="Every attempt is really drawn, since a sampler of maxima would have the theorem built "
+    "in.",
     breaks=(
-        "Pass/fail scores, correlated attempts and a noisy judge each make a decade worth less "
-        "than 400 Elo.",
+        f"Pass/fail scores tie. If {PASSES:.0%} of attempts pass, the best of 1000 is only "
+        f"{laws.gap_of(laws.pass_fail(1000, 100, PASSES)):.2f} Elo above the best of 100.",
+        "Draws that are correlated within a session (here by 0.5) cannot make up for a bad start, "
+        "so each decade gains less than the one before.",
+        f"A noisy judge (here with noise {NOISE} times the scores' spread) picks lucky draws as "
+        "well as good ones, and more so the more it has to choose from.",
     ),
     plots={
         "curve": Plot("Any distribution", "Draws", "Elo over one draw"),

@@ -56,9 +56,18 @@ THEOREM = Theorem(
     title="The sessions that any estimator needs",
     gist=f"No estimator tells a slope of {SLOW} from {FAST} over one decade, "
     f"{1 - RISK:.0%} of the time, with fewer than {ENOUGH} sessions.",
-    method=f"Sessions are seen at {CHECKPOINTS} checkpoints. The bound is the error of the "
-    "likelihood-ratio test, which is told both agents' distributions.",
-    breaks=("Fewer sessions do if they span two decades, or if the starting level is known.",),
+    brief=f"Sessions are seen at {CHECKPOINTS} checkpoints. The bound is the error of the "
+    "likelihood-ratio test, which is told both agents' distributions. "
+    "Fewer sessions do if they span two decades, or if the starting level is known.",
+    statement=f"Take two max-stable agents with slopes of {SLOW} and {FAST}, which are equally "
+    "strong part of the way through the range. No rule that reads their best scores at the "
+    "checkpoints errs less often, averaged over the two, than the likelihood-ratio test.",
+    method="The test is run on simulated sessions, and its error is compared with the exact "
+    "integral. It uses no ratings.",
+    breaks=(
+        "Over two decades the agents differ more, so each session says more.",
+        "If both agents are known to start level, their final scores give the slope away.",
+    ),
     plots={"error": Plot("The best possible test", "Sessions", "Chance of a mistake")},
     experiments=(
         _best_test("One decade", (1, 5, ENOUGH), broken=False),

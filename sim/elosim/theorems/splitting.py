@@ -97,9 +97,22 @@ THEOREM = Theorem(
     number="6.2",
     title="Splitting into sessions",
     gist="The best of K independent sessions gains 400 log10 K Elo over one of them.",
-    method="This holds for every agent and every length of session, so it cannot say which K is "
-    "best.",
-    breaks=("Sessions gain less when they share a basin, or tie at a ceiling.",),
+    brief="This holds for every agent and every length of session, so it cannot say which K is "
+    "best. "
+    "Sessions gain less when they share a basin, or tie at a ceiling.",
+    statement="If sessions are independent and their scores continuous, the best of K sessions at "
+    "the inflection point beats one with probability K / (K + 1). That is 400 log10 K Elo, on each "
+    "task and pooled.",
+    method="Sessions run to 10M tokens, the inflection point of the agent with diminishing "
+    "returns. The theorem holds at any other budget too, so it cannot say which K is best. One "
+    "check shows this: an agent with a late burst has its inflection point at 50M, and ten "
+    "sessions beat the two that round(100M / 50M) asks for.",
+    breaks=(
+        "Sessions that share a basin share its luck, so K of them are worth only one session of K "
+        "times the length.",
+        f"Under a ceiling (here reached by {1 - BELOW:.0%} of sessions) good sessions tie, and the "
+        "gain levels off.",
+    ),
     plots={
         "gain": Plot("Independent sessions", "Sessions, K", "Elo over one session"),
         "chance": Plot("Broken assumptions", "Sessions, K", "Chance that K sessions beat one"),

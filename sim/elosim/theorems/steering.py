@@ -19,7 +19,7 @@ from elosim.theorems.experiments import Plot, Theorem, Values
 from elosim.theorems.measure import duel, scores_of
 
 STEPS, KNEE, EARLY, LATE = 16, 8, 500, 300
-PLAYS = 4000
+PLAYS = 4500
 LANDS = 0.25  # the long shot's chance, at which its two fixed allocations are level
 
 
@@ -104,11 +104,20 @@ THEOREM = Theorem(
     title="When steering cannot help",
     gist="For a max-stable agent with a known curve and independent steps, no policy beats the "
     "best fixed allocation.",
-    method=f"With {STEPS} steps to spend, the policy shown gives several sessions one step each, "
-    "and the leader all the rest. Backward induction also checks the best of all policies.",
+    brief=f"With {STEPS} steps to spend, the policy shown gives several sessions one step each, "
+    "and the leader all the rest. Backward induction also checks the best of all policies. "
+    "Steering gains from sticky basins, and also when a later step is a long shot, with "
+    "another shape of distribution.",
+    statement="Let each step of a max-stable agent be an independent draw. Then the final score of "
+    "any policy is stochastically no larger than that of the best fixed allocation, so it wins at "
+    "most half of its games against it.",
+    method=f"The agent with diminishing returns slows from {EARLY} to {LATE} Elo per decade at "
+    f"{KNEE} steps, so its best fixed allocation is {len(_BEST)} sessions. That for sticky basins, "
+    "with tau = 1, is a session for each step.",
     breaks=(
-        "Steering gains from sticky basins, and also when a later step is a long shot, with "
-        "another shape of distribution.",
+        "With sticky basins an early score reveals a good basin, so following the leader pays.",
+        f"If a second step has a {LANDS:.0%} chance of beating any first step, and else yields "
+        "nothing, it pays to try it only after a good start. That needs no basins and no learning.",
     ),
     plots={
         "leader": Plot(

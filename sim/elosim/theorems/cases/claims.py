@@ -1,0 +1,159 @@
+"""What each theorem concludes, as claims that can be measured on any agent."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+
+from elosim.agents.protocol import Branching
+from elosim.agents.sticky import Sticky
+from elosim.arrays import Floats
+from elosim.theorems import laws
+from elosim.theorems.cases.case import Case
+from elosim.theorems.measure import later_wins, paired, panel_curve
+from elosim.theorems.steering import follow_leader
+from elosim.theorems.verdicts import Reading, Test, Unit
+
+
+@dataclass(frozen=True)
+class Claim:
+    name: str
+    expected: float
+    unit: Unit = "probability"
+    test: Test = "equals"
+
+    def reading(self, measured: float, mcse: float, margin: float) -> Reading:
+        return Reading(
+            self.name, "claim", self.unit, self.expected, measured, mcse, margin, self.test
+        )
+
+
+@dataclass(frozen=True)
+class Trial:
+    claims: Sequence[Claim]  # the first is the one that a sweep plots
+    batch: Callable[[np.random.Generator], Sequence[float]]  # a value for each claim
+    limit: bool = False  # whether it looks for a limit, which may lie beyond the horizon
+
+
+def longer(case: Case, steps: float) -> tuple[float, float]:
+    """These steps and c times as many, as nearly as whole steps allow."""
+    return steps, max(steps + 1, float(round(steps * case.asked.c)))
+
+
+def split_and_whole(case: Case, rng: np.random.Generator) -> Floats:
+    """[group, 3] Scores of one short session, of the best of K such, and of one K times as long."""
+    k = case.asked.k
+    best = case.best([case.each, k * case.each], rng, k)
+    return np.column_stack([best[:, 0, 0], best[..., 0].max(axis=1), best[:, 0, 1]])
+
+
+def _versus(case: Case, pair: tuple[float, float]) -> str:
+    return f"A budget of {case.budget(pair[1])} against {case.budget(pair[0])}"
+
+
+def _sampling(case: Case) -> Trial:
+    grid = np.unique(np.geomspace(1, case.steps, 5).round())
+    pairs = [longer(case, steps) for steps in sorted({1.0, case.steps // case.asked.c})]
+
+    def batch(rng: np.random.Generator) -> list[float]:
+        best = case.best([*grid, *np.ravel(pairs)], rng)[:, 0]
+        slope = panel_curve(best[:, : len(grid)], grid).slope[len(grid) // 2]
+        return [slope, *map(later_wins, np.split(best[:, len(grid) :], len(pairs), axis=1))]
+
+    span = f"Elo per decade from {case.budget(1)} to {case.budget(case.steps)}"
+    chances = (Claim(_versus(case, pair), laws.best_of(pair[1], pair[0])) for pair in pairs)
+    return Trial([Claim(span, 400, "slope"), *chances], batch)
+
+
+def _frozen(case: Case) -> Trial:
+    agent, k, at = cast(Branching, case.agent), case.asked.k, case.frozen_at * case.start
+    n = int(case.steps // case.frozen_at) - 1  # continuations that cost as much as carrying on
+    width = max(n, k + 1)
+
+    def batch(rng: np.random.Generator) -> list[float]:
+        states = case.groups(width)
+        frozen = agent.freeze(states, at, rng)
+        copies = frozen.take(np.repeat(np.arange(states), width)).advance(2 * at, rng)
+        tried, results = copies.best.reshape(states, width), copies.results.reshape(states, width)
+        race = paired(tried[:, :n].max(axis=1), frozen.advance((n + 1) * at, rng).best)
+        stuck = np.mean(results[:, : k + 1].max(axis=1) == frozen.results)
+        branches = paired(tried[:, :k].max(axis=1), tried[:, k])
+        return [race, branches + stuck * (laws.best_of(k, 1) - 0.5)]
+
+    race = f"{n} continuations from {case.budget(case.frozen_at)} overtake carrying on"
+    branches = f"{k} continuations against one, allowing for ties at the frozen score"
+    return Trial([Claim(race, 0.5, test="exceeds"), Claim(branches, laws.best_of(k, 1))], batch)
+
+
+def _splitting(case: Case) -> Trial:
+    k = case.asked.k
+
+    def batch(rng: np.random.Generator) -> list[float]:
+        best = case.best([case.each], rng, k)[..., 0]
+        return [later_wins(np.column_stack([best[:, 0], best.max(axis=1)]))]
+
+    name = f"The best of {k} sessions of {case.budget(case.each)} against one"
+    return Trial([Claim(name, laws.best_of(k, 1))], batch)
+
+
+def _basins(case: Case) -> Trial:
+    agent = case.agent
+    # Beyond these limits the exact law's lattice would be too large.
+    if type(agent) is Sticky and not (agent.escape or agent.warmup):
+        tau, spread = agent.tau / agent.sigma, agent.sigma_spread
+        if tau >= 0.02 and spread <= 0.5:
+            return _gaussian_basins(case, tau, spread, case.start / agent.cost)
+    pair = longer(case, case.steps // case.asked.c)
+    claim = Claim(f"{_versus(case, pair)}: the gain has faded", 0.5)
+    return Trial([claim], lambda rng: [later_wins(case.best(pair, rng)[:, 0])], limit=True)
+
+
+def _gaussian_basins(case: Case, tau: float, spread: float, attempts: float) -> Trial:
+    """The theorem's own agent. Its limit is too far to see, so it is held to the exact law."""
+    shorter = sorted({case.steps, float(round(math.sqrt(case.steps))), 1.0}, reverse=True)
+    pairs = [longer(case, steps) for steps in shorter]
+    claims = [
+        Claim(
+            f"{_versus(case, (m, n))}, by the exact law that tends to 1/2",
+            laws.sticky(math.log10(m * attempts), n / m, tau, spread),
+        )
+        for m, n in pairs
+    ]
+    return Trial(claims, lambda rng: [later_wins(case.best(pair, rng)[:, 0]) for pair in pairs])
+
+
+def _best_split(case: Case) -> Trial:
+    k = case.asked.k
+
+    def batch(rng: np.random.Generator) -> list[float]:
+        short, split, whole = split_and_whole(case, rng).T
+        curve = laws.gap_of(later_wins(np.column_stack([short, whole])))
+        forecast = laws.chance_of(400 * math.log10(k) - curve)
+        return [later_wins(np.column_stack([whole, split])) - forecast]
+
+    name = f"{k} sessions against one of {case.budget(k * case.each)}, less the curve's forecast"
+    return Trial([Claim(name, 0)], batch)
+
+
+def _steering(case: Case) -> Trial:
+    k, short = case.asked.k, max(1.0, case.each // 2)
+
+    def batch(rng: np.random.Generator) -> list[float]:
+        best = case.best([short, case.steps - (k - 1) * short], rng, k)
+        blind = np.maximum(best[..., 0].max(axis=1), best[:, 0, 1])
+        return [later_wins(np.column_stack([blind, follow_leader(best)]))]
+
+    name = f"Continuing the best of {k} sessions at {case.budget(short)}, against any one of them"
+    return Trial([Claim(name, 0.5)], batch)
+
+
+TRIALS: dict[str, Callable[[Case], Trial]] = {
+    "3.1": _sampling,
+    "6.1": _frozen,
+    "6.2": _splitting,
+    "7.1": _basins,
+    "ours-1": _best_split,
+    "ours-2": _steering,
+}

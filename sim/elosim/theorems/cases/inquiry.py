@@ -1,0 +1,109 @@
+"""Runs a request: a first look at every claim, more batches where needed, then explanations."""
+
+import math
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from elosim.arrays import Floats
+from elosim.progress import progress_bar
+from elosim.theorems.cases.case import Case
+from elosim.theorems.cases.claims import TRIALS, Trial
+from elosim.theorems.cases.explain import explain, split_outcome, still_fading
+from elosim.theorems.cases.request import Request
+from elosim.theorems.verdicts import BATCHES, CHECKS, Reading, frame, reach_for
+
+MOST_BATCHES = 3_000
+SWEEP = {"value": str, **CHECKS}
+EXPLANATIONS = {
+    **dict.fromkeys(["theorem", "value", "assumption", "finding", "consequence"], str),
+    **dict.fromkeys(["expected", "measured", "mcse"], float),
+    "split": str,
+    **dict.fromkeys(["split_chance", "split_mcse"], float),
+}
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    request: Request
+    checks: pd.DataFrame  # with the columns of SWEEP; `value` is empty outside a sweep
+    explanations: pd.DataFrame
+    unsettled: dict[str, str]  # by theorem: why a limit could not be refuted
+    reach: float
+    batches: int
+
+
+@dataclass
+class _Run:
+    value: str
+    case: Case
+    trial: Trial
+    rng: np.random.Generator
+    batches: Floats  # [batch, claim]
+
+    def extend(self, count: int, advance: Callable[[int], None]) -> None:
+        for _ in range(count):
+            self.batches = np.vstack([self.batches, self.trial.batch(self.rng)])
+            advance(1)
+
+    def readings(self) -> list[Reading]:
+        errors = self.case.errors(self.batches[:BATCHES], len(self.batches))
+        found = zip(self.trial.claims, self.batches.mean(axis=0), errors, strict=True)
+        return [claim.reading(mean, error, self.case.asked.margin) for claim, mean, error in found]
+
+    def more(self, reach: float) -> int:
+        """Batches that bring each open claim's interval down to half its margin either way.
+
+        This is Stein's two-stage method. It keeps the first stage's variance, and so its coverage.
+        """
+        open_ = [r for r in self.readings() if r.verdict(reach) == "inconclusive"]
+        excess = max((2 * reach * r.mcse / r.margin for r in open_), default=1)
+        wanted = BATCHES if self.case.pool else math.ceil(BATCHES * max(excess, 1) ** 2)
+        return min(wanted, MOST_BATCHES) - BATCHES
+
+
+def inquire(request: Request, rng: np.random.Generator, progress: bool) -> Inquiry:
+    entropy, runs = int(rng.integers(2**63)), []
+    for value, case in request.cases:
+        trial = TRIALS[case.theorem](case)
+        # A stream of its own, so that its values do not depend on which theorems are run.
+        stream = np.random.default_rng([entropy, *f"{case.theorem} {value}".encode()])
+        runs.append(_Run(value, case, trial, stream, np.empty((0, len(trial.claims)))))
+    reach = reach_for(2 * max(1, sum(len(run.trial.claims) for run in runs)))  # for two looks
+
+    with progress_bar("First look", BATCHES * len(runs), shown=progress and bool(runs)) as advance:
+        for run in runs:
+            run.extend(BATCHES, advance)
+    more = [run.more(reach) for run in runs]
+    with progress_bar("Narrowing", sum(more), shown=progress and any(more)) as advance:
+        for run, count in zip(runs, more, strict=True):
+            run.extend(count, advance)
+
+    rows, explanations, unsettled, explained = [], [], {}, set()
+    failing = [any(r.verdict(reach) == "fails" for r in run.readings()) for run in runs]
+    with progress_bar("Explaining", sum(failing), shown=progress and any(failing)) as advance:
+        for run, fails in zip(runs, failing, strict=True):
+            number, prefix = run.case.theorem, run.value and f"{request.swept} = {run.value}: "
+            own = [replace(r, name=prefix + r.name).row(number, reach) for r in run.readings()]
+            if fails and run.trial.limit and (why := still_fading(run.case, reach, run.rng)):
+                unsettled[number] = prefix + why
+                own = [row | {"verdict": "inconclusive"} for row in own]
+            elif fails and number not in explained:  # in a sweep, the first value that fails
+                explained.add(number)
+                explanations += _explanations(run, reach, entropy)
+            rows += [{"value": run.value, **row} for row in own]
+            advance(int(fails))
+    batches = sum(len(run.batches) for run in runs)
+    tables = frame(rows, SWEEP), frame(explanations, EXPLANATIONS)
+    return Inquiry(request, *tables, unsettled, reach, batches)
+
+
+def _explanations(run: _Run, reach: float, entropy: int) -> list[dict[str, object]]:
+    shared: dict[str, object] = {"theorem": run.case.theorem, "value": run.value, "split": ""}
+    # The split is chosen by its true score, which a noisy judge could not do.
+    if not getattr(run.case.agent, "noise", 0):
+        split = split_outcome(run.case, np.random.default_rng(entropy))  # the same for each theorem
+        shared |= {"split": split.name, "split_chance": split.measured, "split_mcse": split.mcse}
+    return [asdict(found) | shared for found in explain(run.case, reach, run.rng)]
