@@ -52,10 +52,10 @@ def error_map(points: pd.DataFrame) -> list[Block]:
     return [
         Heading("Real estimators against that bound", 3),
         Paragraph(
-            f"Each estimator saw {PILOTS} pilots of each size from each agent. Advice is a mistake "
-            f"if it splits at a slope of {FAST}, or does not at {SLOW}. The last line only asks "
-            "whether the fitted curve rises by 400. The advisers must also allow for bends, which "
-            "these two agents lack."
+            f"Each estimator saw {PILOTS} pilots (small trial runs) of each size from each agent. "
+            f"Advice is a mistake if it splits at a slope of {FAST}, or does not at {SLOW}. Our "
+            "default and the paper's two rules must allow for bends, which these agents lack. The "
+            "end-to-end reading only asks whether the paper's curve rises by more than 400."
         ),
         Picture(
             "estimators",

@@ -97,7 +97,7 @@ def _section(theorem: Theorem, findings: Findings) -> list[Block]:
         ),
     ]
     caption = (
-        f"Simulation (markers) over exact theory (lines), with their difference below. "
+        "Simulation (markers) over exact theory (lines), with their difference below. "
         f"{_tally(own, wrong)}."
     )
     return [

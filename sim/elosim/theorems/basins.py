@@ -78,10 +78,11 @@ THEOREM = Theorem(
     title="Sticky basins",
     gist="A session that is stuck in a basin gains ever less from more compute, but the gain "
     "fades very slowly.",
-    brief="A session draws its basin, a mean score with spread tau, only once. No real budget "
-    "nears the limit of 1/2, so simulation is compared with the exact law, and that law with "
-    "its limit. "
-    "The gain never fades if there are only a few basins, or if the noise is exponential.",
+    brief="A basin is a mean score that a session draws once and then keeps; tau is the spread "
+    "of those means. The theorem says that ten times the compute ends up winning only half of "
+    "its games. No real budget nears that limit, so simulation is compared with the exact law, "
+    "and the law with its limit. The gain never fades if there are only a few basins, or if the "
+    "noise is exponential.",
     statement="A session draws a basin (mu, sigma) once, from a continuous distribution, and each "
     "unit of compute is then a draw from N(mu, sigma^2). A session with c times the compute T "
     "beats an independent one with a probability that tends to 1/2 as T grows. With sigma fixed "

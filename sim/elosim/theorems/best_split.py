@@ -66,12 +66,11 @@ THEOREM = Theorem(
     title="The best equal split",
     gist="The best session length is where the curve stands highest above the 400 line, which "
     "need not be its last peak.",
-    brief="This needs a max-stable agent, whose best score behaves as the best of so many "
-    "draws. Rounding the number of sessions down loses at most "
-    f"{our_laws.rounding_loss(1.5 - 1e-9, steepest=400):.0f} Elo. Rounding up, or following the "
-    "last peak, can lose any amount. "
-    "When sessions climb at their own pace, the slope can be exactly 400 while one long "
-    "session beats every split.",
+    brief="The result needs an agent whose best score behaves as the best of some number of "
+    "draws. Rounding the ideal number of sessions down then loses at most "
+    f"{our_laws.rounding_loss(1.5 - 1e-9, steepest=400):.0f} Elo. Rounding it up, or following "
+    "the paper's last-peak rule, can lose any amount. If sessions climb at their own pace "
+    "instead, one long session beats every split even at a slope of exactly 400.",
     statement="Let the best score at budget b behave as the best of 10^(r(b) / 400) independent "
     "draws. Then K sessions that share a total B are worth r(B / K) + 400 log10 K, so the best "
     "split maximises r(b) - 400 log10 b over the budgets b = B / K.",

@@ -86,11 +86,12 @@ def _racing(n: float) -> str:
 THEOREM = Theorem(
     number="6.1",
     title="Sampling from the frozen state",
-    gist="Once a session is slower than sampling, branching from its frozen state overtakes it.",
+    gist="Once a session is slower than sampling, branching from its frozen state overtakes it, "
+    "provided that both fit on one Elo scale.",
     brief=f"The agent slows from {EARLY} to {LATE} Elo per decade at 10M tokens, and is frozen "
-    "there. A branch keeps the best of several continuations from that state. "
-    "A session that stays above 400 pulls away from the branch. "
-    "In a sticky basin the two tie for ever, so a low slope alone does not show that "
+    "there. A branch keeps the best of several continuations from that state, and comes to "
+    "behave as plain sampling (left, dashed). It overtakes a slow session, but not a fast one "
+    "(right). In a sticky basin the two tie for ever, so a low slope alone does not show that "
     "branching helps.",
     statement="Freeze an agent and its best score at the inflection point, and draw independent "
     "continuations of equal cost, each failing to improve with probability q < 1. A branch of n "

@@ -54,11 +54,11 @@ def _best_test(
 THEOREM = Theorem(
     number="ours-3",
     title="The sessions that any estimator needs",
-    gist=f"No estimator tells a slope of {SLOW} from {FAST} over one decade, "
-    f"{1 - RISK:.0%} of the time, with fewer than {ENOUGH} sessions.",
-    brief=f"Sessions are seen at {CHECKPOINTS} checkpoints. The bound is the error of the "
-    "likelihood-ratio test, which is told both agents' distributions. "
-    "Fewer sessions do if they span two decades, or if the starting level is known.",
+    gist=f"To tell a slope of {SLOW} from {FAST} with {RISK:.0%} of mistakes, from {CHECKPOINTS} "
+    f"checkpoints over one decade, any estimator needs at least {ENOUGH} sessions.",
+    brief="The bound is the error of the best possible test, which is told both agents' "
+    "distributions. Fewer sessions are enough if they span two decades, or if the agents are "
+    "known to start level.",
     statement=f"Take two max-stable agents with slopes of {SLOW} and {FAST}, which are equally "
     "strong part of the way through the range. No rule that reads their best scores at the "
     "checkpoints errs less often, averaged over the two, than the likelihood-ratio test.",

@@ -97,9 +97,9 @@ THEOREM = Theorem(
     number="6.2",
     title="Splitting into sessions",
     gist="The best of K independent sessions gains 400 log10 K Elo over one of them.",
-    brief="This holds for every agent and every length of session, so it cannot say which K is "
-    "best. "
-    "Sessions gain less when they share a basin, or tie at a ceiling.",
+    brief="The best of K sessions beats one of the same length with chance K / (K + 1). That "
+    "holds for every agent and every length, so it cannot say which K is best. Sessions gain "
+    "less when they share a basin, or tie at a ceiling.",
     statement="If sessions are independent and their scores continuous, the best of K sessions at "
     "the inflection point beats one with probability K / (K + 1). That is 400 log10 K Elo, on each "
     "task and pooled.",

@@ -102,12 +102,12 @@ def _long_shot(rival: Sequence[int], chance: float) -> Values:
 THEOREM = Theorem(
     number="ours-2",
     title="When steering cannot help",
-    gist="For a max-stable agent with a known curve and independent steps, no policy beats the "
-    "best fixed allocation.",
+    gist="If the curve is known and every step is independent luck of one kind, reacting to "
+    "scores cannot beat the best plan fixed in advance.",
     brief=f"With {STEPS} steps to spend, the policy shown gives several sessions one step each, "
-    "and the leader all the rest. Backward induction also checks the best of all policies. "
-    "Steering gains from sticky basins, and also when a later step is a long shot, with "
-    "another shape of distribution.",
+    "and the leader all the rest. It wins at most half of its games unless the agent has basins. "
+    "An exact search over all policies agrees. Steering can also gain without basins, if a later "
+    "step is a long shot whose distribution has another shape.",
     statement="Let each step of a max-stable agent be an independent draw. Then the final score of "
     "any policy is stochastically no larger than that of the best fixed allocation, so it wins at "
     "most half of its games against it.",
