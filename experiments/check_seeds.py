@@ -1,6 +1,6 @@
-"""On how many seeds does every claim hold and every control fail? About 25 seconds a seed.
+"""On how many seeds does every claim hold and every control fail? About 35 seconds a seed.
 
-python experiments/check_seeds.py --seeds 20
+python experiments/check_seeds.py paper --seeds 20
 """
 
 import argparse

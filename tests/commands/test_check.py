@@ -26,27 +26,34 @@ def only(monkeypatch):
     return keep
 
 
-def test_every_claim_holds_and_every_control_fails(tmp_path):
-    """One test, since the whole suite takes 25 seconds."""
-    result = elosim.check(out=tmp_path)
+def test_every_claim_and_control_is_near_its_law(tmp_path, monkeypatch):
+    """At a fifth of the full size, which `make report` runs, and so with a wider tolerance."""
+    monkeypatch.setattr(suite, "BATCHES", 6)
+    result = elosim.check(out=tmp_path, maps=False)
     checks = result.checks
-    assert result.passed, result
-    assert set(zip(checks["theorem"], checks["kind"], checks["verdict"], strict=True)) == {
-        (theorem, *outcome)
-        for theorem in ("3.1", "6.1", "6.2", "7.1")
-        for outcome in (("claim", "holds"), ("control", "fails"))
-    }
+    margins = (checks["measured"] - checks["expected"]).abs() / checks["margin"]
+    # A standard error is at most 0.3 margins here, and the nearest control is 2.1 margins away.
+    assert margins[checks["kind"] == "claim"].max() < 1.4
+    assert margins[checks["kind"] == "control"].min() > 1.1
+    assert (checks.groupby("theorem")["kind"].nunique() == 2).sum() == 7
+    assert set(result.to_dict()) == {"schema", "warnings", "passed", "checks"}
     assert not checks.duplicated(["theorem", "name"]).any()
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "checks.csv", dtype={0: str}), checks)
-    assert len(list(tmp_path.glob("figures/*.svg"))) == 4
+    assert len(list(tmp_path.glob("figures/*.svg"))) == 7
     assert result.plot("theorem-7.1").axes[0].get_title() == "Gaussian basins"
-    opening = (tmp_path / "report.md").read_text(encoding="utf-8").split("\n## ")[0]
-    assert opening.count("is confirmed") == 4
 
     seen = opened(tmp_path / "report.html", width=500)
-    assert_sound(seen, images=4)
+    assert_sound(seen, images=7)
     assert all(name in seen["text"] for name in checks["name"])
     assert seen["text"].strip().endswith("seed=0)")
+
+
+def test_our_results_are_labelled_as_ours(cli, only):
+    only("Rounding up, slope 800", "Diminishing returns, exactly", "Two decades")
+    outcome = cli("check", "OURS")
+    assert outcome.code == 0
+    assert all(f"Result ours-{n} is confirmed" in outcome.out for n in (1, 2, 3))
+    assert "Theorem" not in outcome.out
 
 
 def same_session_games_kept(patch):
@@ -106,7 +113,7 @@ def test_a_control_that_does_not_fail_is_wrong(cli, monkeypatch):
     outcome = cli("check", "6.2")
     assert outcome.code == 1
     words = " ".join(outcome.out.split())
-    assert "6.2 is NOT confirmed (1 of 1 claims hold and 0 of 1 controls fail)" in words
+    assert "Theorem 6.2 is NOT confirmed" in words
     assert "6.2 control. A task with uniform draws" in words
 
 

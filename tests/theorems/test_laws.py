@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, stats
 
-from elosim.theorems import laws
+from elosim.theorems import laws, our_laws
 
 DIGITS = (0, 1, 2, 4, 6, 9, 30, 300)
 KNOWN = {
@@ -26,8 +26,9 @@ def played(ours, theirs):
     return pytest.approx((1 + np.sign(ours.max(1) - theirs.max(1))).mean() / 2, abs=TOLERANCE)
 
 
-def test_the_laws_import_nothing_that_they_judge():
-    tree = ast.parse(inspect.getsource(laws))
+@pytest.mark.parametrize("source", [laws, our_laws])
+def test_the_laws_import_nothing_that_they_judge(source):
+    tree = ast.parse(inspect.getsource(source))
     modules = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
     assert {module for module in modules if "elosim" in module} == {"elosim.arrays"}
 
@@ -56,6 +57,7 @@ def test_laws_against_literal_games():
     ours, theirs = rng.random((GAMES, 6)), rng.random((GAMES, 2))
     assert laws.best_of(6, 2) == played(ours, theirs)
     assert laws.pass_fail(6, 2, 0.2) == played(1.0 * (ours < 0.2), 1.0 * (theirs < 0.2))
+    assert laws.tied(6, 2, 0.3) == played((ours - 1) // 0.3, (theirs - 1) // 0.3)
     assert laws.branches(6, 2, 0.9) == played(ours.clip(0.9), theirs.clip(0.9))
     assert laws.under_ceiling(6, 0.6) == played(ours.clip(0, 0.6), theirs[:, :1].clip(0, 0.6))
 

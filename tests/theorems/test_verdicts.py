@@ -31,6 +31,14 @@ def test_verdicts(unit, expected, measured, mcse, verdict):
     assert Reading("", "claim", unit, expected, measured, mcse).verdict(4) == verdict
 
 
+@pytest.mark.parametrize(
+    ("measured", "verdict"), [(0.9, "holds"), (0.511, "inconclusive"), (0.5, "fails"), (0, "fails")]
+)
+def test_a_claim_that_must_exceed_its_value(measured, verdict):
+    reading = Reading("", "claim", "probability", 0.5, measured, 0.001, test="exceeds")
+    assert reading.verdict(4) == verdict
+
+
 @given(st.floats(0.45, 0.55), st.floats(0, 0.01), st.integers(1, 500))
 def test_more_checks_can_only_make_a_verdict_inconclusive(measured, mcse, checks):
     reading = Reading("", "claim", "probability", 0.5, measured, mcse)

@@ -69,5 +69,5 @@ def _points(axes: Axes, rows: pd.DataFrame, *, across: bool = False) -> None:
         own = rows[rows["verdict"] == verdict]
         if len(own):
             at, value, half = own["at"], own["measured"], own["high"] - own["measured"]
-            place = (value, at, None, half) if across else (at, value, half, None)
-            axes.errorbar(*place, fmt=marker, color=colour, markersize=5, label=verdict)
+            x, y, up, along = (value, at, None, half) if across else (at, value, half, None)
+            axes.errorbar(x, y, up, along, fmt=marker, color=colour, markersize=5, label=verdict)

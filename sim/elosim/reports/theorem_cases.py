@@ -49,7 +49,7 @@ def case_document(inquiry: Inquiry) -> Document:
     splits = inquiry.explanations.drop_duplicates(["value", "split", "split_chance"])
     if played := [_split(row, inquiry) for row in splits.itertuples() if row.split]:
         summary += [Heading("Does splitting pay here?"), *map(Paragraph, played)]
-    body = [Heading("How a verdict is reached"), *map(Paragraph, _method(inquiry))]
+    body: list[Block] = [Heading("How a verdict is reached"), *map(Paragraph, _method(inquiry))]
     tables = {"checks": checks if asked.swept else checks.drop(columns="value")}
     return Document(title, summary, body, tables | {"explanations": inquiry.explanations})
 

@@ -21,7 +21,8 @@ _DODGE = 0.014  # of the axis, between series whose intervals would hide each ot
 @styled
 def theorem_figure(theorem: Theorem, findings: Findings) -> Figure:
     count = len(theorem.plots)
-    figure, axes = panels(2 * count, count, (3.7 if count > 1 else 5.5, 2.4), sharex="col", height_ratios=(5, 2))
+    size = (3.7 if count > 1 else 5.5, 2.4)
+    figure, axes = panels(2 * count, count, size, sharex="col", height_ratios=(5, 2))
     points = findings.points[findings.points["theorem"] == theorem.number]
     for i, (key, plot) in enumerate(theorem.plots.items()):
         own = points[points["plot"] == key]

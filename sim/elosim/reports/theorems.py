@@ -84,7 +84,7 @@ def _verdict(theorem: Theorem, wrong: pd.DataFrame) -> str:
 def _section(theorem: Theorem, findings: Findings) -> list[Block]:
     own, wrong = (t[t["theorem"] == theorem.number] for t in (findings.checks, findings.wrong))
     claims, controls = (own[own["kind"] == kind] for kind in ("claim", "control"))
-    detail = [
+    detail: list[Block] = [
         Paragraph(theorem.statement),
         Paragraph(theorem.method),
         checks_table(claims, f"The {counted(len(claims), 'claim')}", folded=True),

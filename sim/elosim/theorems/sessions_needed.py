@@ -26,8 +26,8 @@ def _mistakes(decades: float, crossing: float, n: float, rng: np.random.Generato
     for slope in level:
         scores = scores_of(Steady(slope=slope), pilots * int(n), 10 ** (ORIGIN + x), rng)
         best = np.maximum.accumulate(scores, axis=1) - level[slope]
-        evidence = (np.diff(best, prepend=-np.inf) > 0) @ np.log(fast / slow)
-        evidence -= np.exp(-best) @ (fast - slow)
+        improved = np.diff(best, prepend=-np.inf) > 0
+        evidence = improved @ np.log(fast / slow) - np.exp(-best) @ (fast - slow)
         wrong += np.mean((evidence.reshape(pilots, -1).sum(axis=1) > 0) != (slope == FAST)) / 2
     return wrong
 
@@ -57,8 +57,7 @@ THEOREM = Theorem(
     gist=f"To tell a slope of {SLOW} from {FAST} with {RISK:.0%} of mistakes, from {CHECKPOINTS} "
     f"checkpoints over one decade, any estimator needs at least {ENOUGH} sessions.",
     brief="The bound is the error of the best possible test, which is told both agents' "
-    "distributions. Fewer sessions are enough if they span two decades, or if the agents are "
-    "known to start level.",
+    "distributions. It is lower if sessions span two decades, or if the agents start level.",
     statement=f"Take two max-stable agents with slopes of {SLOW} and {FAST}, which are equally "
     "strong part of the way through the range. No rule that reads their best scores at the "
     "checkpoints errs less often, averaged over the two, than the likelihood-ratio test.",

@@ -67,4 +67,5 @@ def _measure(before: Floats, after: Floats) -> list[float]:
     pace = improved.mean() - (1 - ties) / 2
     ranks = rankdata(before) - (n + 1) / 2
     siblings = ranks[1:] @ ranks[:-1] / (ranks @ ranks) + 1 / n if ties < 1 else 0
-    return [improved.mean(), ties, np.mean(after < before), memory, pace, siblings]
+    falls = np.mean(after < before)
+    return [float(x) for x in (improved.mean(), ties, falls, memory, pace, siblings)]

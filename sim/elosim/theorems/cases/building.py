@@ -1,0 +1,154 @@
+"""One case from its settings: its agent, its range of budgets, and whether it can be run."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from elosim.agents.catalogue import Recipe
+from elosim.agents.curves import Diminishing
+from elosim.agents.protocol import Agent, Branching
+from elosim.agents.sampling import Sampling
+from elosim.agents.searches import Search
+from elosim.agents.sticky import Sticky
+from elosim.budgets import format_budget
+from elosim.errors import InputError
+from elosim.settings import validated
+from elosim.theorems.agents import Draws, OtherBasins
+from elosim.theorems.cases.case import Asked, Case
+from elosim.theorems.measure import scores_of
+
+_SHARED = {"horizon", "start", "margin"}
+_DRAWS = {"distribution", "ties", "tau", "correlation"}
+# Each theorem's own settings, and those of the agent that it uses when none is named.
+TAKES: dict[str, tuple[set[str], set[str]]] = {
+    "3.1": ({*_SHARED, "c"}, {*_DRAWS, "noise"}),
+    "6.1": ({*_SHARED, "k", "freeze"}, set()),
+    "6.2": ({*_SHARED, "k"}, _DRAWS),
+    "7.1": ({*_SHARED, "c"}, {"distribution", "tau", "sigma_spread"}),
+    "ours-1": ({*_SHARED, "k"}, _DRAWS),
+    "ours-2": ({*_SHARED, "k"}, _DRAWS),
+    "ours-3": (set(), set()),
+}
+MOST_DRAWS = 10_000  # in a session whose every attempt is drawn
+MOST_CONTINUATIONS = 1_000
+FEWEST_POOLED = 20
+
+
+def build(number: str, given: Mapping[str, Any], recipe: Recipe | None, agent: Any) -> Case:
+    own, of_agent = ({k: v for k, v in given.items() if k in keys} for keys in TAKES[number])
+    asked = validated(Asked, own, "check")
+    if recipe is None:
+        agent, name = _default_agent(number, asked, of_agent)
+    else:
+        name, of_agent = (
+            recipe.name,
+            {k: v for k, v in given.items() if k not in Asked.model_fields},
+        )
+    subject = ", ".join([name, *(f"{key} = {value}" for key, value in of_agent.items())])
+
+    core = agent
+    while hasattr(core, "fault"):
+        core = core.agent
+    cost, horizon, pool = _scale(core, recipe)
+    span = max(100, 2 * asked.k, 10 * round(asked.c))
+    if recipe is None and number == "7.1":
+        horizon = 1e12  # its maxima are drawn directly, so a long session costs no more
+    start = asked.start or cost or asked.freeze
+    horizon = asked.horizon or 10 * (asked.freeze or 0) or horizon or span * (start or 0) or 1e8
+    start = start or float(np.clip(_first_score(recipe), horizon / span, horizon / (span // 5)))
+    if horizon / start > 1e300:
+        raise InputError("the horizon may be at most 1e300 times the start")
+    if isinstance(core, Draws | Sampling) and horizon > MOST_DRAWS * (cost or 1):
+        raise InputError(
+            f"{number} draws every attempt, so its horizon may be at most {MOST_DRAWS:,} attempts, "
+            f"a budget of {format_budget(MOST_DRAWS * (cost or 1))}"
+        )
+    if cost and not _multiple(start, cost):
+        raise InputError(f"start must pay for whole attempts, which cost {format_budget(cost)}")
+    if asked.freeze and not _multiple(asked.freeze, start):
+        raise InputError(f"freeze must be a whole multiple of the start, {format_budget(start)}")
+    steps = float(np.floor(horizon / start * (1 + 1e-12)))
+    return Case(number, agent, subject, asked, start, steps, pool)
+
+
+def _multiple(budget: float, unit: float) -> bool:
+    times = budget / unit
+    return bool(np.isclose(times, max(1, np.round(times)), rtol=1e-9))
+
+
+def _default_agent(number: str, asked: Asked, settings: Mapping[str, Any]) -> tuple[Agent, str]:
+    if number == "6.1":
+        knee = asked.freeze or (asked.horizon or 1e8) / 10
+        return Diminishing(inflection=knee), "diminishing returns"
+    if number != "7.1":
+        return validated(Draws, settings, "check"), "sampling"
+    law = validated(Draws, {"distribution": settings.get("distribution", "norm")}, "check")
+    rest = {key: value for key, value in settings.items() if key != "distribution"} | {"cost": 1}
+    if law.distribution == "norm":
+        return validated(Sticky, rest, "check"), "sticky basins"
+    return validated(OtherBasins, rest | {"distribution": law.distribution}, "check"), "basins"
+
+
+def _scale(core: Any, recipe: Recipe | None) -> tuple[float | None, float | None, int]:
+    """An attempt's cost and a natural horizon, where the agent has them, and its pool's size."""
+    if recipe and recipe.pool:
+        ends = recipe.pool.table.ends[recipe.pool.members]
+        return None, float(np.quantile(ends, 0.1, method="lower")), len(ends)
+    if isinstance(core, Search):
+        return 1, core.length if core.pool else None, core.pool
+    if isinstance(core, Diminishing):
+        return None, core.curve[-1][0] if core.curve else 10 * core.inflection, 0
+    if isinstance(core, Sampling | Sticky):
+        return core.cost, None, 0
+    return 1 if isinstance(core, Draws) else None, None, 0
+
+
+def _first_score(recipe: Recipe | None) -> float:
+    """The budget by which nine in ten of a log's sessions have a score; 0 for any other agent."""
+    if recipe is None or recipe.pool is None:
+        return 0.0
+    table, scored = recipe.pool.table, np.isfinite(recipe.pool.table.scores)
+    first = table.ends.copy()
+    np.minimum.at(first, table.session[scored], table.budgets[scored])
+    return float(np.quantile(first[recipe.pool.members], 0.9, method="higher"))
+
+
+def obstacle(case: Case) -> str:
+    if case.theorem == "ours-3":
+        return "It is about estimators, not agents. elosim.laws.least_error takes other slopes."
+    if case.theorem == "6.1" and not isinstance(case.agent, Branching):
+        return (
+            "It needs a session that can be frozen and then continued several times. Built-in "
+            "agents with a curve, sticky and iid can be, but only without faults."
+        )
+    return ""
+
+
+def require_room(case: Case) -> None:
+    k, c = case.asked.k, case.asked.c
+    least = {"3.1": np.ceil(c), "6.1": 3 * case.frozen_at, "7.1": np.ceil(2 * c)}
+    if case.steps < (needed := least.get(case.theorem, k + 1)):
+        raise InputError(
+            f"with these settings {case.theorem} needs a horizon of at least {case.budget(needed)}"
+        )
+    if case.theorem == "6.1" and case.steps > MOST_CONTINUATIONS * case.frozen_at:
+        raise InputError(f"6.1 needs a horizon of at most {MOST_CONTINUATIONS:,} times the freeze")
+    if 0 < case.pool < (fewest := max(FEWEST_POOLED, 6 * k)):
+        raise InputError(f"the pool has {case.pool} sessions, and a check needs at least {fewest}")
+
+
+def probe(case: Case, rng: np.random.Generator) -> list[str]:
+    """Run a few sessions, so that a broken agent is refused before the work. Returns warnings."""
+    budgets = case.start * np.array([1, case.steps])
+    ended = np.isnan(scores_of(case.agent, case.pool or 100, budgets, rng)).any(axis=1).mean()
+    if ended > 0.5:
+        raise InputError(
+            f"{ended:.0%} of sessions end before {case.budget(case.steps)}. Set a lower horizon"
+        )
+    notes = {
+        f"About {ended:.0%} of sessions end before the horizon, and are left out.": ended,
+        f"The agent has only {case.pool:,} sessions. The errors allow for that, so expect "
+        "inconclusive verdicts unless a theorem is far off.": case.pool,
+    }
+    return [note for note, applies in notes.items() if applies]
