@@ -40,7 +40,55 @@ def test_json_has_the_promised_keys_and_is_the_python_result(cli, log):
 
 def test_the_advice_reads_as_a_decision(cli, log):
     text = " ".join(cli("analyze", log).out.split())
-    assert re.search(r"Run \d sessions of [\d.]+M\. \d to \d are plausible\. Expected gain", text)
+    assert re.search(r"Run \d sessions of [\d.]+M\. That beats one long session \d\d% of", text)
+    assert re.search(r"expected to lose [\d.]+ points.*Four times as many.*would save", text)
+
+
+def own_rule(curve, budget):
+    return {"budget": budget / 5, "low": 1e7, "high": 4e7}
+
+
+@pytest.mark.parametrize("method", ["paper", "calibrated"])
+def test_any_estimator_advises_with_either_method(cli, log, method):
+    def advised(rule):
+        found = elosim.analyze(log, method=method, rule=rule, resamples=0)
+        assert "Run" in repr(found)
+        return found.advice["sessions"][0]
+
+    (log.parent / "mine.py").write_text("def half(curve):\n    return curve.budgets[-1] / 2\n")
+    assert [advised(r) for r in (own_rule, "fixed(sessions=7)", f"{log.parent}/mine.py:half")] == [
+        5,
+        7,
+        2,
+    ]
+    assert advised("calibrated") == elosim.analyze(log).advice["sessions"][0]
+    assert advised("segmented") in (3, 4, 5)
+    assert "last_peak" in cli("analyze", log, "--method", method, "--rule", "last_peek").err
+
+
+def test_an_estimators_failure_is_one_clear_error(knee):
+    with pytest.raises(elosim.InputError, match=r"low \(9\) may not be above its high"):
+        elosim.analyze(knee, rule=lambda curve: {"budget": 5, "low": 9, "high": 2})
+
+
+def test_the_papers_advice_keeps_to_the_limit_on_a_split():
+    table = elosim.simulate("steady", settings={"slope": 50}, sessions=30, rows=20).table
+    advice = elosim.analyze(table, method="paper", budget="900B", resamples=0).advice
+    assert advice[["sessions", "most_plausible"]].iloc[0].tolist() == [1000, 1000]
+
+
+def test_tables_keep_their_types_without_advice(knee):
+    flat = elosim.analyze(twin.one_system([[0, 0, 0]] * 3))
+    full = elosim.analyze(knee)
+    for name in ("advice", "worth", "best_scores", "curves"):
+        assert getattr(flat, name).dtypes.equals(getattr(full, name).dtypes)
+
+
+def test_joint_ratings_are_listed_at_a_budget_that_all_reach(knee):
+    short = knee[knee["budget"] <= 2e7].assign(system="strong", score=lambda t: t["score"] + 1)
+    text = repr(elosim.analyze(pd.concat([knee, short]), mode="joint"))
+    listing = text[text.index("Joint Elo at 1") :]
+    assert listing.index("strong") < listing.index("diminishing")
 
 
 @pytest.mark.parametrize("method", ["paper", "calibrated"])
@@ -145,10 +193,10 @@ def test_the_page_shows_names_as_text(knee, tmp_path):
     names = ["<img src=x> $\\frac$", "=1+1 | *b*"]
     table = pd.concat(knee.assign(system=name) for name in names)
     seen = browser.opened(elosim.analyze(table, mode="joint").save(tmp_path))
-    browser.assert_sound(seen, images=4)
+    browser.assert_sound(seen, images=5)
     assert all(name in seen["text"] for name in names)
     assert "'=1+1" in (tmp_path / "curves.csv").read_text()
-    assert len(list(tmp_path.glob("figures/*.svg"))) == 4
+    assert len(list(tmp_path.glob("figures/*.svg"))) == 5
 
 
 def test_forty_four_systems_in_joint_mode(data):

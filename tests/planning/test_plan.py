@@ -4,11 +4,8 @@ import pytest
 
 import browser
 import elosim
-from elosim.agents import truth
-from elosim.planning.fitted import Fitted
 from elosim.planning.forecast import mean_of
 from elosim.planning.payoff import Terms, costed
-from elosim.planning.sampler import bridge
 
 KNEE = {"agent": "diminishing", "settings": {"inflection": "20M"}, "budget": "100M", "jobs": 1}
 
@@ -75,28 +72,6 @@ def test_a_large_sticky_pilot_gives_an_agent_like_its_own(tmp_path):
     advice = elosim.analyze(simulated.table, budget="100M", max_sessions=40).advice
     assert result.to_dict()["baseline"] == advice["sessions"][0]
     browser.assert_sound(browser.opened(result.save(tmp_path)), images=2)
-
-
-def test_a_fitted_agents_law_is_that_of_its_sessions():
-    knots = np.log([1, 10, 100])
-    agent = Fitted(
-        knots, np.array([0, 3, 4.0]), np.array([-1, 0, 0.0]), 1.5, -0.1, np.empty((0, 2))
-    )
-    budgets = np.array([2.0, 50])
-    best = agent.run(np.tile(budgets, (40_000, 1)), np.random.default_rng(0))
-    exact = truth.Contest.of(agent, budgets).chances[1, 0]
-    assert (best[::2, 1] > best[1::2, 0]).mean() == pytest.approx(exact, abs=4 * 0.5 / 20_000**0.5)
-
-
-def test_the_sampler_reaches_a_known_posterior():
-    def likelihoods(x):  # one observation of 3, with variance 1/4, of the first parameter
-        return np.array([np.zeros(len(x)), -2 * (x[:, 0] - 3) ** 2])
-
-    rng = np.random.default_rng(0)
-    particles = bridge(rng.standard_normal((2000, 3)), likelihoods, rng)
-    # 4 standard errors, if only a quarter of the particles were independent.
-    assert particles.mean(axis=0) == pytest.approx([2.4, 0, 0], abs=4 / 500**0.5)
-    assert particles.std(axis=0) == pytest.approx([0.2**0.5, 1, 1], rel=4 / 1000**0.5)
 
 
 def test_the_error_of_a_forecast_counts_agents_not_studies():

@@ -136,6 +136,12 @@ def tables(tasks: int, rng: np.random.Generator, alike: float | None = None) -> 
     return np.asarray(ndtr(np.sqrt(alike) * shared + np.sqrt(1 - alike) * own))
 
 
+def tables_from(scores: Floats) -> Floats:
+    """The same from normal scores [1 + task, layer, number], of which the first are shared."""
+    alike = 1 - ndtr(scores[0, 0, -1]) ** 2  # no agent uses that number
+    return np.asarray(ndtr(np.sqrt(alike) * scores[0] + np.sqrt(1 - alike) * scores[1:]))
+
+
 class Population(Settings):
     """Each task draws an agent of its own."""
 

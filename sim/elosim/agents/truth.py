@@ -18,6 +18,7 @@ from elosim.arrays import Floats, Ints, Seed, generator
 from elosim.errors import InputError
 
 BRUTE_SESSIONS = 40_000
+DRAWN_SESSIONS = 4_000  # for each of many agents that were drawn, whose errors average out
 FOLDS = 8  # independent parts of a brute-force sample, whose spread gives its error
 SUREST = 1e-6  # a chance is kept this far from 0 and 1, so that no gap is infinite
 ELO = 400 / np.log(10)

@@ -166,6 +166,6 @@ class _Sessions:
         if last.sum() - len(np.unique(self.task[last])) >= ENOUGH_SPARE:
             return None
         return (
-            f"The sessions that reach {format_budget(self.budgets[-1])}, {last.sum()} in all, are "
-            "too few to place an inflection point. The plan command shows what more would buy."
+            f"Only {last.sum()} sessions reach {format_budget(self.budgets[-1])}, so every "
+            "estimate is rough. The plan command shows what more would buy."
         )

@@ -1,24 +1,23 @@
-"""Each system's curve, inflection point and advice. Studies and `analyze` both call this."""
+"""Each system's curve, inflection point and advice."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 
-from elosim.decisions.advice import Advice, Spending, paper_advice
-from elosim.decisions.inflection import Estimator, Inflection
-from elosim.decisions.paper import last_peak, slope_rule
-from elosim.decisions.slowing import bounded
-from elosim.decisions.split import least_regret
-from elosim.rating.belief import Evidence
+from elosim.analysis.estimators import PAPERS, Estimator, readable
+from elosim.arrays import Floats, Ints, Seed, generator
+from elosim.decisions.advice import Advice, Spending
+from elosim.decisions.inflection import Inflection
+from elosim.errors import InputError
 from elosim.rating.curve import Curve
 from elosim.rating.options import Pipeline
 from elosim.rating.pipeline import rate_curves
-from elosim.trajectories.grid import without_slivers
-from elosim.trajectories.panel import Panel
+from elosim.rating.solver import SAMPLING_SLOPE
+from elosim.trajectories.panel import REACH, Panel
+from elosim.usercode import described
 
-Rule = Literal["last_peak", "slope_rule"]
-RULES: dict[Rule, Estimator] = {"last_peak": last_peak, "slope_rule": slope_rule}
+Rule = Estimator | str  # or a built-in one's name
+UNDETERMINED = Inflection("undetermined")
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,20 @@ class SystemAnalysis:
     inflection: Inflection
     advice: Advice | None  # None where the data give no ground for any
     spending: Spending
-    by_rule: dict[Rule, Inflection] = field(default_factory=dict)  # in the paper's method
+    rule: str  # the estimator's name
+    by_rule: dict[str, Inflection] = field(
+        default_factory=dict
+    )  # both of the paper's, in its method
+
+    def implied(self, sessions: Ints) -> Floats:
+        """[split] Elo over one session, were the curve exact and each session a fresh draw on it.
+
+        It is NaN where the curve does not reach.
+        """
+        x, each = np.log(self.curve.budgets), np.log(self.spending.each(np.append(1, sessions)))
+        elo = np.interp(each, x, self.curve.elo)
+        elo[(each < x[0] - 1e-6) | (each + np.log(REACH) > x[-1])] = np.nan
+        return np.asarray(elo[1:] - elo[0] + SAMPLING_SLOPE * np.log10(sessions))
 
 
 def analyze_panel(
@@ -37,40 +49,21 @@ def analyze_panel(
 
 
 def conclude(
-    curve: Curve, pipeline: Pipeline, spending: Spending, rule: Rule | None = None
+    curve: Curve, pipeline: Pipeline, spending: Spending, rule: Rule | None = None, seed: Seed = 0
 ) -> SystemAnalysis:
-    """What the pipeline's method reads from a curve that it rated."""
-    nothing = SystemAnalysis(curve, Inflection("undetermined"), None, spending)
-    if not readable(curve):
-        return nothing
-    if pipeline.method == "paper":
-        by_rule = {name: read(curve) for name, read in RULES.items()}
-        inflection = by_rule[rule or "last_peak"]
-        advice = paper_advice(inflection, curve.budgets, spending)
-        return SystemAnalysis(curve, inflection, advice, spending, by_rule)
-
-    # The 400 line is about a system's games against itself, whichever curve is shown.
-    own = curve.alone if pipeline.mode == "joint" else curve
-    if own is None or own.noise is None:
-        return nothing
-    # Checkpoints that only one session of each task reaches show nothing about the spread.
-    panel = own.panel.at(np.append(True, own.noise.spare > 0))
-    if len(without_slivers(panel.checkpoints)) < 2:
-        return nothing
-    evidence = Evidence(panel)
-    return SystemAnalysis(curve, bounded(own, evidence), least_regret(evidence, spending), spending)
-
-
-def readable(curve: Curve) -> bool:
-    """Whether any rule has something to go on."""
-    return len(without_slivers(curve.budgets)) > 1 and not mostly_unscored(curve.panel)
-
-
-def mostly_unscored(panel: Panel) -> bool:
-    """Whether most sessions, and all but a few, never rise above the lowest value of their task."""
-    values = np.where(np.isnan(panel.values), -np.inf, panel.values)[panel.depths > 0]
-    task = panel.task[panel.depths > 0]
-    lowest = np.full(len(panel.tasks), np.inf)
-    np.minimum.at(lowest, task, values[:, 0])
-    risen = int((values.max(axis=1) > lowest[task]).sum())
-    return risen < min(len(values) / 2, 10)
+    """What an estimator reads from a curve; by default, that of the method which rated it."""
+    paper, rng = pipeline.method == "paper", generator(seed)
+    rule = rule or (PAPERS[0] if paper else "calibrated")
+    estimator = Estimator(rule) if isinstance(rule, str) else rule
+    try:
+        reading = estimator.read(curve, pipeline, spending, rng)
+    except Exception as error:
+        if estimator.code is None:
+            raise
+        raise InputError(f"{estimator.name} failed on {curve.name}: {described(error)}") from error
+    by_rule = {
+        name: Estimator(name).read(curve, pipeline, spending, rng).inflection or UNDETERMINED
+        for name in PAPERS * (paper and readable(curve))
+    }
+    inflection = reading.inflection or UNDETERMINED
+    return SystemAnalysis(curve, inflection, reading.advice, spending, estimator.name, by_rule)

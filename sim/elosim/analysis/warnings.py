@@ -6,16 +6,27 @@ from collections.abc import Sequence
 import numpy as np
 
 from elosim.analysis.diagnostics import diagnose
-from elosim.analysis.systems import SystemAnalysis, mostly_unscored
+from elosim.analysis.estimators import mostly_unscored
+from elosim.analysis.systems import SystemAnalysis
 from elosim.budgets import format_budget
 from elosim.errors import listed
 from elosim.trajectories.panel import Panel
 
-MOST_REPEATS = 3
+# These can change the answer, so they come first, in this order. The rest qualify the curve.
+GRAVE = ("flat", "unfamiliar", "beyond", "ended", "tasks", "ceiling", "unscored")
+UNFAMILIAR = (
+    "These sessions are unlike those of any agent in the population that the default method "
+    "assumes, so its advice and intervals may be wrong. Check them with the splits command."
+)
 
 
-def warnings_of(analyses: Sequence[SystemAnalysis], panel: Panel, resamples: int) -> list[str]:
-    """`panel` has every system and checkpoint that was asked for, rated or not."""
+def warnings_of(
+    analyses: Sequence[SystemAnalysis], panel: Panel, resamples: int
+) -> tuple[list[str], list[str]]:
+    """Those that can change the answer, and the rest. Each is said once, for all its systems.
+
+    `panel` has every system and checkpoint that was asked for, rated or not.
+    """
     systems = panel.systems
     kinds: dict[str, dict[str, str]] = defaultdict(dict)
     for analysis in analyses:
@@ -27,15 +38,17 @@ def warnings_of(analyses: Sequence[SystemAnalysis], panel: Panel, resamples: int
             f"Not rated, for want of games: {listed(unrated)}. Self Elo needs two sessions on one "
             "task, and one of them must reach two checkpoints."
         )
-    if len(beyond := panel.checkpoints[max(len(a.curve.budgets) for a in analyses) :]):
+    if len(
+        beyond := panel.checkpoints[panel.checkpoints > max(a.curve.budgets[-1] for a in analyses)]
+    ):
         warnings.append(f"No session reaches {listed(map(format_budget, beyond))}: not rated.")
-    for messages in kinds.values():
+    said = {}
+    for kind, messages in kinds.items():
         (name, message), *others = messages.items()
-        if len(others) < MOST_REPEATS:
-            warnings += [f"{n}: {m}" if len(systems) > 1 else m for n, m in messages.items()]
-        else:
-            warnings.append(f"{name}: {message} Likewise {listed(n for n, _ in others)}.")
-    return warnings
+        likewise = f" Likewise {listed(n for n, _ in others)}." if others else ""
+        said[kind] = f"{name}: {message}{likewise}" if len(systems) > 1 else message
+    grave = [said.pop(kind) for kind in GRAVE if kind in said]
+    return warnings + grave, list(said.values())
 
 
 def _of_one(analysis: SystemAnalysis, resamples: int) -> dict[str, str]:
@@ -80,4 +93,6 @@ def _of_one(analysis: SystemAnalysis, resamples: int) -> dict[str, str]:
             f"The curve ends at {last}, short of the budget. What longer sessions are worth is "
             "extrapolated, not measured."
         )
+    if advice is not None and advice.unfamiliar:
+        found["unfamiliar"] = UNFAMILIAR
     return found

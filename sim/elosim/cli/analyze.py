@@ -33,8 +33,11 @@ def analyze(
     ] = None,
     resamples: Annotated[int, typer.Option(help="For the bands of --method paper.")] = 500,
     rule: Annotated[
-        Literal["last_peak", "slope_rule"] | None,
-        typer.Option(help="The paper's rule to advise by. [default: last_peak]"),
+        str | None,
+        typer.Option(
+            help="The estimator to advise by, such as last_peak, slope_rule or FILE.py:NAME. "
+            "[default: the method's]"
+        ),
     ] = None,
     pseudo_games: Annotated[
         float | None, typer.Option(help="Drawn games added to each pair. [default: the method's]")

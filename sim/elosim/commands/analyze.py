@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from elosim import limits
-from elosim.analysis.systems import RULES, Rule, SystemAnalysis, conclude
+from elosim.analysis.estimators import Estimator
+from elosim.analysis.systems import SystemAnalysis, conclude
 from elosim.analysis.warnings import warnings_of
 from elosim.arrays import Seed, generator
 from elosim.budgets import Budget, parse_budget, parse_budgets
@@ -29,17 +30,34 @@ from elosim.reports.document import Document
 from elosim.trajectories.grid import default_grid
 from elosim.trajectories.panel import best_so_far
 
+WORTH = ("sessions", "gain", "gain_low", "gain_high", "beats_one", "win_rate")
+ADVICE_TYPES = (
+    dict.fromkeys(("inflection", "inflection_low", "inflection_high", "budget"), "float64")
+    | dict.fromkeys(("session_budget", *WORTH[1:-1], "expected_loss", "loss_with_more"), "float64")
+    | dict.fromkeys(("sessions", "fewest_plausible", "most_plausible"), "Int64")
+    | dict.fromkeys(("unclear", "extrapolated", "may_be_more"), "boolean")
+)
+
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Analysis(Result):
+    """What `analyze` returns: curves, advice and the worth of each split, as DataFrames."""
+
+    _figures = ("systems", "curves")
+
     sensitivity: pd.DataFrame | None = None  # a row for each system and variant, if asked for
     _systems: list[SystemAnalysis]
     _pipeline: Pipeline
     _logs: Logs
+    _notes: list[str]  # the warnings that only qualify the curves
 
     @cached_property
     def curves(self) -> pd.DataFrame:
-        """A row for each system and checkpoint."""
+        """A row for each system and checkpoint.
+
+        The columns are system, budget, elo with its band (low, high), slope with its band
+        (slope_low, slope_high), and the sessions that reach the checkpoint.
+        """
         names = [s.curve.name for s in self._systems for _ in s.curve.budgets]
         parts = [_curve(s.curve) for s in self._systems]
         columns = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
@@ -47,7 +65,13 @@ class Analysis(Result):
 
     @cached_property
     def advice(self) -> pd.DataFrame:
-        """A row for each system: its inflection point, and the sessions to run."""
+        """A row for each system: its inflection point, and the sessions to run.
+
+        The columns are system; status, inflection, inflection_low and inflection_high; budget,
+        sessions and session_budget; the flags unclear, extrapolated and may_be_more; gain,
+        gain_low and gain_high, in Elo; beats_one, a chance; expected_loss and loss_with_more, in
+        points of win rate; and fewest_plausible and most_plausible.
+        """
         rows = []
         for system in self._systems:
             found, advised = system.inflection, _allocation(system)
@@ -58,14 +82,32 @@ class Analysis(Result):
                 | {key: value for key, value in advised.items() if not isinstance(value, list)}
                 | {"fewest_plausible": plausible[0], "most_plausible": plausible[-1]}
             )
-        return pd.DataFrame(rows)
+        return pd.DataFrame(rows).astype(ADVICE_TYPES)
+
+    @cached_property
+    def worth(self) -> pd.DataFrame:
+        """A row for each system and split that the default estimator weighed.
+
+        The columns are system, sessions, the Elo over one session with its 95% interval (gain,
+        gain_low, gain_high), the chance that it beats one session (beats_one), and win_rate.
+        """
+        rows = [{"system": s.curve.name} | row for s in self._systems for row in _worth(s.advice)]
+        return pd.DataFrame(rows, columns=["system", *WORTH]).astype(
+            {"system": "str"} | dict.fromkeys(WORTH, "float64") | {"sessions": "int64"}
+        )
 
     @cached_property
     def best_scores(self) -> pd.DataFrame:
-        """The best raw score to expect on each task, from the advice and from one session."""
+        """The best raw score to expect on each task, from the advice and from one session.
+
+        The columns are system, task, sessions, the expected score and its standard error (se),
+        the chance that no session scores (chance_unscored), and the sessions logged that far.
+        """
         columns = ["system", "task", "sessions", "expected", "se", "chance_unscored", "logged"]
         rows = [{"system": name} | row for name, own in self._scores.items() for row in own]
-        return pd.DataFrame(rows, columns=columns)
+        counts = dict.fromkeys(("sessions", "logged"), "int64")
+        types = dict.fromkeys(columns[:2], "str") | dict.fromkeys(columns[2:], "float64") | counts
+        return pd.DataFrame(rows, columns=columns).astype(types)
 
     @cached_property
     def _scores(self) -> dict[str, list[dict[str, Any]]]:
@@ -99,6 +141,7 @@ class Analysis(Result):
             points = zip(*columns.values(), strict=True)
             fields = {
                 "name": curve.name,
+                "rule": system.rule,
                 "curve": [dict(zip(columns, point, strict=True)) for point in points],
                 "inflection": asdict(system.inflection),
                 "allocation": _allocation(system) | {"best_scores": self._scores[curve.name]},
@@ -114,8 +157,10 @@ class Analysis(Result):
         from elosim.reports.sensitivity import with_advice
 
         tables = {"curves": self.curves, "advice": self.advice, "best-scores": self.best_scores}
-        unit = self._logs.unit
-        document = analysis_document(self._systems, self._pipeline, unit, self.warnings, tables)
+        grave = [warning for warning in self.warnings if warning not in self._notes]
+        tables["worth"] = self.worth
+        parts = (self._pipeline, self._logs, grave, self._notes, tables)
+        document = analysis_document(self._systems, *parts)
         return with_advice(document, self.sensitivity)
 
 
@@ -130,7 +175,7 @@ def analyze(
     max_sessions: int | None = None,
     startup_cost: Budget = 0,
     resamples: int = 500,
-    rule: Rule | None = None,
+    rule: object = None,
     pseudo_games: float | None = None,
     copies_play: bool = True,
     anchor: str | None = None,
@@ -141,19 +186,71 @@ def analyze(
 ) -> Analysis:
     """Rate each system at each checkpoint, and advise how many sessions should share `budget`.
 
-    `source` is a file, a DataFrame or a list of those. `budget` defaults to each system's last
-    checkpoint, and `startup_cost` is taken from each session's share. `rule` and `copies_play`
-    choose between readings of the paper's method. `anchor` is the system at 1000 in joint mode.
-    `sensitivity` repeats the analysis on other grids and rules, and without each task and session.
+    Parameters
+    ----------
+    source : path, DataFrame or a list of those
+        Logs in any format that `read` takes.
+    method : {"calibrated", "paper"}
+        How the curves are rated, and which estimator advises unless `rule` names one.
+    mode : {"self", "joint"}
+        A tournament for each system, or one that puts all systems on one scale.
+    checkpoints : str or list of budgets, optional
+        Where sessions are compared, such as "1M,2M,4M". By default, steps of 1.5 over the data.
+    budget : budget, optional
+        The total to split. By default, each system's last checkpoint.
+    max_sessions : int, optional
+        The most sessions that a split may have, up to 1,000.
+    workers : int, optional
+        How many sessions can run at once, for advice on running more in waves.
+    startup_cost : budget
+        What each session spends before its logged budget starts to count.
+    resamples : int
+        Bootstrap resamples for the bands of the paper's method.
+    rule : str or callable, optional
+        Any estimator that a study takes: a name such as "last_peak" or "fixed(sessions=4)",
+        "FILE.py:NAME", or a function of a `Curve`. It works with either method.
+    pseudo_games : float, optional
+        Drawn games added to each pair of players. By default, the method's own number.
+    copies_play : bool
+        Whether copies of one session meet in the paper's bootstrap.
+    anchor : str, optional
+        The system whose first rating is 1000 in joint mode.
+    sensitivity : bool
+        Repeat the analysis on other grids and rules, and without each task and session in turn.
+    seed : int or Generator
+        For the bootstrap, and for an estimator that takes `rng`.
+    out : path, optional
+        A folder for the report.
+    **reading
+        The options of `read`, such as `lower_is_better`, `system` and `task`.
+
+    Returns
+    -------
+    Analysis
+        With the DataFrames `curves`, `advice`, `worth` and `best_scores`.
+
+    Notes
+    -----
+    Sessions are assumed to be independent, and to end for reasons unrelated to their scores. Only
+    the order of scores within a task is used. The default advice is about the logged tasks, and
+    with few sessions it leans on the population of simulated agents that is its prior.
+
+    Examples
+    --------
+    >>> import elosim
+    >>> logs = elosim.simulate("steady", settings={"slope": 900}, sessions=20).table
+    >>> int(elosim.analyze(logs).advice["sessions"][0])
+    1
+    >>> int(elosim.analyze(logs, rule=lambda curve: 25e6).advice["sessions"][0])
+    4
     """
     origin = Origin.of("analyze", locals())
     pipeline = Pipeline(
         method, mode, resamples, pseudo_games, copies_play=copies_play, anchor=anchor
     )
-    if method != "paper" and (rule is not None or not copies_play):
-        raise InputError("the rule and whether copies play are options of --method paper")
-    if rule is not None and rule not in RULES:
-        raise unknown("rule", rule, RULES)
+    if method != "paper" and not copies_play:
+        raise InputError("whether copies play is an option of --method paper")
+    estimator = None if rule is None else Estimator.of(rule, {})
     total = None if budget is None else parse_budget(budget)
     startup = parse_budget(startup_cost, "the start-up cost", allow_zero=True)
     grid = None if checkpoints is None else parse_budgets(checkpoints, "checkpoint")
@@ -165,15 +262,17 @@ def analyze(
     if anchor is not None and anchor not in table.systems:
         raise unknown("anchor system", anchor, table.systems)
     panel = thinned(table, default_grid(table, total)) if grid is None else best_so_far(table, grid)
-    systems = [
-        conclude(curve, pipeline, Spending(total or curve.budgets[-1], max_sessions, startup), rule)
-        for curve in rate_curves(panel, pipeline, rng)
-    ]
-    warnings = logs.warnings + warnings_of(systems, panel, resamples)
+    systems = []
+    for curve in rate_curves(panel, pipeline, rng):
+        spending = Spending(total or curve.budgets[-1], max_sessions, startup)
+        systems.append(conclude(curve, pipeline, spending, estimator, rng))
+    grave, notes = warnings_of(systems, panel, resamples)
+    repeats = of_advice(table, panel, systems, pipeline, estimator, rng) if sensitivity else None
     result = Analysis(
         _origin=origin,
-        warnings=warnings,
-        sensitivity=of_advice(table, panel, systems, pipeline, rule, rng) if sensitivity else None,
+        warnings=logs.warnings + grave + notes,
+        sensitivity=repeats,
+        _notes=notes,
         _systems=systems,
         _pipeline=pipeline,
         _logs=logs,
@@ -188,20 +287,23 @@ def _curve(curve: Curve) -> dict[str, Any]:
     return {"budget": curve.budgets} | {name: getattr(curve, name) for name in names}
 
 
+def _worth(advice: Advice | None) -> list[dict[str, Any]]:
+    if advice is None or (worth := advice.worth) is None:
+        return []
+    columns = (worth.sessions, worth.gain, worth.low, worth.high, worth.beats_one, worth.win_rate)
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    return [dict(zip(WORTH, row, strict=True)) for row in rows]
+
+
 def _allocation(system: SystemAnalysis) -> dict[str, Any]:
-    advice: Advice | None = system.advice
+    advice, worth = system.advice, _worth(system.advice)
     flags = ("sessions", "session_budget", "unclear", "extrapolated", "may_be_more")
-    gains = ("gain", "gain_low", "gain_high")
-    worth = []
-    if advice is not None and advice.worth is not None:
-        columns = (advice.worth.sessions, advice.worth.gain, advice.worth.low, advice.worth.high)
-        rows = zip(*(column.tolist() for column in columns), strict=True)
-        worth = [dict(zip(("sessions", *gains), row, strict=True)) for row in rows]
-    chosen = next((row for row in worth if advice and row["sessions"] == advice.sessions), {})
+    chosen = worth[advice.place] if advice and worth else {}
     return {
         "budget": system.spending.budget,
         **{name: getattr(advice, name, None) for name in flags},
-        **{name: chosen.get(name) for name in gains},
+        **{name: chosen.get(name) for name in WORTH[1:-1]},
+        **{name: getattr(advice, name, None) for name in ("expected_loss", "loss_with_more")},
         "plausible": list(advice.plausible) if advice else [],
         "worth": worth,
     }

@@ -13,15 +13,19 @@ import pandas as pd
 
 from elosim import limits
 from elosim.agents.catalogue import Recipe
+from elosim.agents.population import drawn, is_population
+from elosim.analysis.estimators import calibrated_reading
+from elosim.analysis.warnings import UNFAMILIAR
 from elosim.arrays import Seed, generator
 from elosim.budgets import Budget, format_budget, parse_budget
 from elosim.commands.ablation import AblationPlan, plan_ablation
 from elosim.commands.result import Origin, Result
+from elosim.decisions.advice import Spending
 from elosim.errors import InputError
+from elosim.inference.draws import Draws, draws
 from elosim.keywords import suggests_keywords
 from elosim.planning import payoff, pilot, trials
 from elosim.planning.designs import Frame, first_needed
-from elosim.planning.fit import fit
 from elosim.planning.forecast import Forecast
 from elosim.planning.payoff import Terms
 from elosim.rating.options import Method, Pipeline
@@ -38,7 +42,7 @@ class Plan(Result):
     recommended: dict[str, Any] | None  # the cheapest row within the regret that was asked for
     _terms: Terms
     _forecast: Forecast
-    _pilot: pilot.Pilot | None
+    _pilot: Draws | None
 
     def _fields(self) -> dict[str, Any]:
         terms = {name: getattr(self._terms, name) for name in ("budget", "max_regret", "baseline")}
@@ -113,25 +117,30 @@ def plan(
 
     first, fitted, warnings = first_needed(total, most), None, []
     worlds: Sequence[trials.World]
+    count = min(FITTED_AGENTS, replicates // 2)
     if source is None:
         frame = Frame(total, most, tasks or 1, first)
-        candidates, shown = frame.candidates(designs), frame.design(2).grid
-        worlds = [Recipe.of(agent, settings or {})]
+        candidates, recipe = frame.candidates(designs), Recipe.of(agent, settings or {})
+        worlds = [recipe]
+        if is_population(built := recipe.build()):
+            worlds = [trials.Drawn(drawn(built, frame.tasks, rng)) for _ in range(count)]
         baseline, unit = 1, "evaluations" if agent == "search" else "tokens"
     else:
         logs = read_logs(source, **reading)
         table = pilot.one_system(logs.table, system)
-        panel = pilot.usable(pilot.on_grid(table, first, total), rng)
+        panel = pilot.usable(pilot.on_grid(table, first, total))
         shown = panel.checkpoints
         # The fitted agents know nothing of sessions shorter than the first checkpoint.
         most = min(most, int(total / shown[0] * (1 + 1e-9)))
         frame = Frame(total, most, tasks or len(np.unique(panel.task)), max(first, shown[0]))
         candidates = frame.candidates(designs)
         deepest = max(total, *(design.grid[-1] for design in candidates))
-        fitted = pilot.Pilot.of(panel, fit(panel, deepest, frame.tasks, rng), rng)
-        baseline, unit = trials.advice_alone(panel, frame.design(2)), logs.unit
-        worlds = fitted.fit.draws[: min(FITTED_AGENTS, replicates // 2)]
-        warnings = logs.warnings + fitted.doubts(len(table.ends), deepest)
+        fitted = draws(panel, total, total / most, rng)
+        worlds = [trials.Drawn(agents) for agents in fitted.systems[:count]]
+        _, advice = calibrated_reading(panel, Spending(total, most))
+        baseline, unit = advice.sessions if advice else 1, logs.unit
+        warnings = logs.warnings + pilot.doubts(panel, len(table.ends), deepest)
+        warnings += [UNFAMILIAR] * bool(advice and advice.unfamiliar)
         if most < max_sessions:
             warnings.append(
                 f"The pilot's curve starts at {format_budget(shown[0])}, so only splits of up to "
@@ -141,7 +150,7 @@ def plan(
     forecast = Forecast.of(
         worlds,
         candidates,
-        partial(trials.truth_of, full=frame.design(2), shown=shown),
+        partial(trials.truth_of, full=frame.design(2)),
         method,
         math.ceil(replicates / len(worlds)),
         int(rng.integers(2**63)),

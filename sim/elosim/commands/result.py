@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -59,6 +59,8 @@ def typed_as(command: str) -> Iterator[None]:
 class Result(ABC):
     """Prints as text, shows in a notebook, and can be plotted or saved as a report."""
 
+    _figures: ClassVar[Sequence[str]] = ()  # `plot` prefers these to the report's first
+
     _origin: Origin
     warnings: Sequence[str] = ()
 
@@ -81,7 +83,7 @@ class Result(ABC):
         Parameters
         ----------
         name : str, optional
-            The name that the figure has in the report's folder. By default, the first figure.
+            The name that the figure has in the report's folder. By default, the main figure.
         ax : matplotlib.axes.Axes, optional
             Axes of your own to draw on. A figure of several panels refuses them.
 
@@ -107,7 +109,8 @@ class Result(ABC):
         pictures = {file_stem(b.name): b for b in blocks if isinstance(b, Picture)}
         if not pictures:
             raise InputError("this result has no figure")
-        chosen = next(iter(pictures)) if name is None else file_stem(name)
+        usual = next(key for key in (*self._figures, *pictures) if key in pictures)
+        chosen = usual if name is None else file_stem(name)
         if chosen not in pictures:
             raise unknown("figure", chosen, pictures)
         return pictures[chosen].draw() if ax is None else drawn_on(ax, pictures[chosen].draw)

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from elosim import limits
-from elosim.analysis.systems import RULES, Rule, SystemAnalysis, conclude
+from elosim.analysis.estimators import PAPERS
+from elosim.analysis.systems import Rule, SystemAnalysis, conclude
 from elosim.comparison.footing import logged_at
 from elosim.comparison.pairs import Pair, compare_pairs
 from elosim.comparison.variants import variants
@@ -64,10 +65,10 @@ def of_advice(
         own = panel.only(index)
         found: dict[tuple[str, str], SystemAnalysis | None] = {AS_RUN: main}
         valued: SystemAnalysis | None = main
-        if same is paper:
+        if main.rule != "calibrated":
             valued = found["method", "the default method"] = again(own, default, spending, None)
-        for other in RULES:
-            if same is default or other != (rule or "last_peak"):
+        for other in PAPERS:
+            if same is default or other != main.rule:
                 found["method", f"the paper's {other}"] = again(own, paper, spending, other)
         for variant in variants(table, panel, [index], rng):
             part = variant.panel.only(index)

@@ -38,7 +38,7 @@ class Spending:
     def sessions_of(self, session_budget: float) -> int:
         """The allowed number of sessions nearest to running each for `session_budget`."""
         count = int(self.budget / (session_budget + self.startup_cost) + 0.5)
-        count = min(count, self.max_sessions or count)
+        count = min(count, self.max_sessions or limits.SPLIT_SESSIONS)
         return max(1, count if count < 2 or self.each(count) > 0 else count - 1)
 
 
@@ -50,6 +50,9 @@ class Worth:
     gain: Floats
     low: Floats
     high: Floats
+    beats_one: Floats  # the chance that it beats one session, a tie counting half
+    win_rate: Floats  # the same against an equal split into 1, 2, 3, 4, 6 or 8
+    seen: Floats  # `beats_one` among the logged sessions themselves, with no prior
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,15 @@ class Advice:
     extrapolated: bool  # whether one session of the whole budget would outlast the data
     may_be_more: bool = False  # whether sessions shorter than the first checkpoint may be better
     worth: Worth | None = None  # None from a rule that does not value splits
+    expected_loss: float | None = None  # points of win rate, to the best split
+    loss_with_more: float | None = None  # the same, had there been four times the sessions
+    unfamiliar: bool = False  # whether the sessions are unlike anything in the population
+
+    @property
+    def place(self) -> int:
+        """Where the advised split is in the arrays of `worth`."""
+        assert self.worth is not None
+        return int(np.searchsorted(self.worth.sessions, self.sessions))
 
     @property
     def unclear(self) -> bool:
@@ -82,7 +94,7 @@ def paper_advice(inflection: Inflection, budgets: Floats, spending: Spending) ->
     return Advice(
         sessions=sessions,
         session_budget=float(spending.each(sessions)),
-        plausible=tuple(range(sessions, min(most, sessions + limits.SPLIT_SESSIONS - 1) + 1)),
+        plausible=tuple(range(sessions, most + 1)),
         extrapolated=bool(REACH * spending.each(1) > budgets[-1]),
         may_be_more=inflection.status == "below_range" and sessions != spending.max_sessions,
     )

@@ -1,5 +1,8 @@
 """The default method's advice and inflection point, both read off the posterior."""
 
+from collections.abc import Callable
+from functools import cache, partial
+
 import numpy as np
 
 from elosim import limits
@@ -7,23 +10,37 @@ from elosim.arrays import Floats, Ints
 from elosim.decisions.advice import Advice, Spending, Worth
 from elosim.decisions.inflection import Inflection
 from elosim.inference.posterior import Posterior
-from elosim.trajectories.grid import RATIO
+from elosim.trajectories.grid import RATIO, without_slivers
 from elosim.trajectories.panel import REACH, Panel
 
 CREDIBLE = 0.95
 
 
-def advise(panel: Panel, spending: Spending) -> Advice | None:
-    """The split with the highest expected win rate, among those not expected to lose to one session.
+def with_rivals(panel: Panel) -> Panel | None:
+    """The checkpoints that two sessions of some task reach, if they are enough for a slope."""
+    present = np.zeros((len(panel.tasks), len(panel.checkpoints)))
+    np.add.at(present, panel.task, ~np.isnan(panel.values))
+    kept = panel.at((present > 1).any(axis=0))
+    return kept if len(kept.checkpoints) and len(without_slivers(kept.checkpoints)) > 1 else None
+
+
+def decide(panel: Panel, spending: Spending) -> tuple[Inflection, Advice | None]:
+    """From a panel `with_rivals`. Where the budget is its last checkpoint, one posterior serves."""
+    posterior = cache(partial(Posterior.of, panel))
+    splitting = posterior(spending.budget, spending.startup_cost)
+    return _locate(posterior, panel.checkpoints), _advise(splitting, panel.checkpoints, spending)
+
+
+def _advise(posterior: Posterior, checkpoints: Floats, spending: Spending) -> Advice | None:
+    """The split with the highest expected win rate, of those not likely to lose to one session.
 
     It is None if even one session would end before the first checkpoint.
     """
-    measured = int(spending.budget / (panel.checkpoints[0] + spending.startup_cost) * (1 + 1e-9))
+    measured = int(spending.budget / (checkpoints[0] + spending.startup_cost) * (1 + 1e-9))
     if measured < 1:
         return None
     sessions = _candidates(min(spending.max_sessions or limits.SPLIT_SESSIONS, measured))
     each = spending.each(sessions)
-    posterior = Posterior.of(panel, spending.budget, spending.startup_cost)
     chance, (low, _, gain, _, high) = posterior.beats_one(each), posterior.gain(each)
     win_rate = posterior.win_rate(each)
     best = int(np.where((chance >= 0.5) & (gain >= 0), win_rate, 0).argmax())
@@ -39,24 +56,25 @@ def advise(panel: Panel, spending: Spending) -> Advice | None:
         sessions=advised,
         session_budget=float(each[best]),
         plausible=plausible,
-        extrapolated=bool(REACH * each[0] > panel.checkpoints[-1]),
+        extrapolated=bool(REACH * each[0] > checkpoints[-1]),
         may_be_more=bool(plausible[-1] == sessions[-1] != spending.max_sessions),
-        worth=Worth(sessions, gain, low, high, chance, win_rate),
+        worth=Worth(sessions, gain, low, high, chance, win_rate, posterior.seen(each)),
         expected_loss=100 * loss,
         loss_with_more=100 * loss_with_more,
+        unfamiliar=posterior.unfamiliar,
     )
 
 
-def locate(panel: Panel) -> Inflection:
+def _locate(posterior: Callable[[float, float], Posterior], checkpoints: Floats) -> Inflection:
     """`inside` and `below_range` are claims that the agent has slowed below sampling.
 
     A status is given only where the 95% set bears it out. The estimate is the posterior's median.
     """
-    first, last = panel.checkpoints[[0, -1]]
+    first, last = checkpoints[[0, -1]]
     steps = max(int(np.ceil(np.log(REACH * last / first) / np.log(RATIO))), 1)
     chances = np.ones(1)
     while len(chances) <= steps:  # a grid longer than the ladder takes another below it
-        lower = Posterior.of(panel, last / RATIO ** (len(chances) - 1)).inflection()
+        lower = posterior(last / RATIO ** (len(chances) - 1), 0.0).inflection()
         chances = np.append(chances[:-1], chances[-1] * lower)
     # The first is "not yet", and the last is "before the first checkpoint".
     chances = np.append(chances[:steps], chances[steps:].sum())

@@ -1,11 +1,9 @@
 """What an inflection estimator returns."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from elosim.arrays import Floats
-from elosim.rating.curve import Curve
 
 Status = Literal["inside", "below_range", "above_range", "undetermined"]
 
@@ -16,7 +14,7 @@ class Inflection:
 
     status: Status
     budget: float | None = None
-    low: float | None = None  # with `high`, a 95% confidence set; None is an open end
+    low: float | None = None  # with `high`, a 95% set; None is an open end
     high: float | None = None
 
     @classmethod
@@ -27,6 +25,3 @@ class Inflection:
         if index >= len(budgets) - 1:
             return cls("above_range")
         return cls("inside", float(budgets[index])) if index > 0 else cls("below_range")
-
-
-Estimator = Callable[[Curve], Inflection]

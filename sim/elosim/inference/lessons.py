@@ -4,7 +4,6 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-
 from elosim.agents.population import Population
 from elosim.agents.protocol import Agent
 from elosim.arrays import Floats
@@ -40,6 +39,13 @@ class Lessons:
         return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 
 
+def fingerprint() -> Floats:
+    """Means of a few lessons. They move if the prior, the designs or the summaries change."""
+    few = Lessons.drawn(100, np.random.default_rng(0))
+    parts = (few.pilots.mean(axis=(0, 1, 2), dtype=float), few.win_rate[:, :6].mean(0, dtype=float))
+    return np.concatenate(parts)
+
+
 def _of_system(rng: np.random.Generator) -> list[tuple[Floats, Floats, Floats, int]]:
     tasks = 1 if rng.random() < 0.82 else round(1.6 * (MOST_TASKS / 1.6) ** rng.random() ** 1.5)
     sessions = round(2 * (MOST_SESSIONS / MORE / 2 / tasks) ** rng.random() ** 1.6)
@@ -66,14 +72,15 @@ def _design(rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Checkpoints, and the shares of their last at which a session may end."""
     short, long = 10 ** -rng.exponential(0.6), 10 ** rng.uniform(0, 0.6)
     last = BUDGET * rng.choice([1, short, long], p=[0.8, 0.13, 0.07])
-    ratio = RATIO if rng.random() < 0.7 else RATIO * np.exp(rng.normal(0.1, 0.3) % 1.6 - 0.2)
+    ratio = RATIO if rng.random() < 0.7 else RATIO ** min(rng.lognormal(0.2, 0.6), 6)
     span = rng.uniform(0.3, 3) if rng.random() < 0.75 else 3.5  # decades
     grid = geometric(last, int(np.clip(span / np.log10(ratio), 1, 29)) + 1, ratio)
     if rng.random() < 0.25:  # counted in whole steps
         steps = np.ceil(10**span)
-        grid = np.unique(np.ceil(grid / last * steps - 0.5).clip(1).tolist() + [1]) * last / steps
-    ends = np.ones(1) if rng.random() < 0.85 else 10 ** (rng.uniform(-0.3, 1, 8).clip(0) * -rng.uniform(0.1, 1.5))
-    return grid, ends
+        grid = np.union1d(np.round(grid / last * steps).clip(1), 1) * last / steps
+    if rng.random() < 0.85:
+        return grid, np.ones(1)
+    return grid, 10 ** (rng.uniform(-0.3, 1, 8).clip(0) * -rng.uniform(0.1, 1.5))
 
 
 def _answers(
@@ -85,10 +92,16 @@ def _answers(
     splits, singles = np.zeros((RUNGS, len(FIELD))), np.zeros((RUNGS, RUNGS))
     own_best, rival_best = _best_of(sample, counts), _best_of(sample // 2, FIELD)
     for agent in agents:
-        own, rivals = _sorted(agent, ladder.each, sample, rng), _sorted(agent, field, sample // 2, rng)
-        points = np.unique(np.vstack([part[:, (_LEVELS * part.shape[1]).astype(int)] for part in (own, rivals)]))
-        below, rivals_below = (np.array([row.searchsorted(points, "right") for row in part]) for part in (own, rivals))
-        splits += _scores(np.take_along_axis(own_best, below, 1), np.take_along_axis(rival_best, rivals_below, 1))
+        own = _sorted(agent, ladder.each, sample, rng)
+        rivals = _sorted(agent, field, sample // 2, rng)
+        points = np.union1d(
+            *(part[:, (_LEVELS * part.shape[1]).astype(int)] for part in (own, rivals))
+        )
+        below = np.array([row.searchsorted(points, "right") for row in own])
+        rivals_below = np.array([row.searchsorted(points, "right") for row in rivals])
+        splits += _scores(
+            np.take_along_axis(own_best, below, 1), np.take_along_axis(rival_best, rivals_below, 1)
+        )
         singles += _scores(below / sample, below / sample)
     splits, singles = splits / len(agents), singles / len(agents)
     splits[0, 0] = 0.5

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from elosim.arrays import Floats
-from elosim.inference import network
+from elosim.inference import network, novelty
 from elosim.inference.ladder import RUNGS, Ladder
 from elosim.inference.summaries import summarise
 from elosim.rating.solver import ELO_PER_LOGIT
@@ -65,6 +65,15 @@ class Posterior:
         The last rung stands for every shorter budget too.
         """
         return np.asarray(softmax(self.outputs.inflection))
+
+    def seen(self, each: Floats) -> Floats:
+        """[split] Not inferred: how the best of so many logged sessions does against a long one."""
+        return np.asarray(expit(2 * self._at(each, self.summaries[:, 1])))
+
+    @property
+    def unfamiliar(self) -> bool:
+        """Whether the sessions are unlike those of any agent in the population."""
+        return novelty.is_unfamiliar(self.summaries, network.shipped())
 
     def _at(self, each: Floats, values: Floats) -> Floats:
         return np.interp(self.ladder.rung_of(each), np.arange(RUNGS), values)

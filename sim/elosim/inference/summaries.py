@@ -2,13 +2,10 @@
 
 import numpy as np
 
-
 from elosim.arrays import Floats, Ints
 from elosim.compiled import compiled
 from elosim.inference.ladder import FIELD, RUNGS, Ladder
 from elosim.trajectories.panel import Panel
-
-
 
 # Of one checkpoint. "Next" is the next longer checkpoint, and "last" is the longest.
 CHANCES = (
@@ -36,7 +33,10 @@ SHARES = (
 )
 RANKED = len(CHANCES) + len(SHARES)
 DISPUTED = np.array([1, 3, 5, 7])  # summaries whose spread between tasks is kept as well
-WIDTH = RANKED + len(DISPUTED) + 6
+# Then the design: sessions, tasks, sessions a task, the grid's step, how far the nearest checkpoint
+# is from the rung, and the sessions that a start-up cost forgoes.
+SIZE = RANKED + len(DISPUTED)
+GAP, WIDTH = SIZE + 4, SIZE + 6
 MOST_SESSIONS, MOST_TASKS = 512, 32  # in a training pilot; more count as this many
 
 
@@ -62,7 +62,8 @@ def summarise(panel: Panel, ladder: Ladder) -> Floats:
     design = (
         np.log(np.minimum(counts.sum(axis=0), MOST_SESSIONS)) / 2 - 1,
         np.log(np.minimum(np.count_nonzero(counts, axis=0), MOST_TASKS)) / 2,
-        np.log(np.minimum(counts.sum(axis=0) / np.count_nonzero(counts, axis=0), MOST_SESSIONS)) / 2 - 1,
+        np.log(np.minimum(counts.sum(axis=0) / np.count_nonzero(counts, axis=0), MOST_SESSIONS)) / 2
+        - 1,
         np.minimum(np.diff(at[columns], prepend=at[columns[0]]), 6) - 1,
     )
     known = np.column_stack([pooled, *design])
@@ -164,7 +165,9 @@ def _beats(own: Floats, draws: float, rival: Floats, rival_draws: float) -> floa
         halves = 0.0
         for inclusive in (False, True):
             start = passed
-            while passed < len(rival) and (rival[passed] < value or (inclusive and rival[passed] == value)):
+            while passed < len(rival) and (
+                rival[passed] < value or (inclusive and rival[passed] == value)
+            ):
                 passed += 1
             if passed > start:
                 under = (passed / len(rival)) ** rival_draws

@@ -15,7 +15,6 @@ from elosim.planning.designs import name_of
 from elosim.rating.options import Method
 
 RANGE = 0.95
-MISFIT = 1.25  # widens the range, since no fitted agent is quite like the real one
 BATCH = 20  # studies of each design in one job
 
 Job = Callable[[], Any]
@@ -125,8 +124,8 @@ def range_of(regrets: Floats) -> tuple[float, float]:
         limits = np.quantile(roots, [(1 - RANGE) / 2, (1 + RANGE) / 2], method="weibull")
         low, high = (np.sqrt(mean) + real * (limits - np.sqrt(mean))) ** 2
         below, above = mean - low, high - mean
-    error, misfit = 1.96 * mcse, MISFIT if len(regrets) > 1 else 1
-    return max(mean - np.hypot(below, error), 0) / misfit, (mean + np.hypot(above, error)) * misfit
+    error = 1.96 * mcse
+    return max(mean - np.hypot(below, error), 0), mean + np.hypot(above, error)
 
 
 def _batches(count: int) -> Iterator[Iterable[int]]:

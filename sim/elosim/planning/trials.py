@@ -1,6 +1,7 @@
 """Simulated studies, and the truth that they are held against: what a worker computes."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -9,72 +10,88 @@ import numpy as np
 from elosim.agents import truth
 from elosim.agents.design import Design
 from elosim.agents.protocol import Agent
-from elosim.analysis.systems import analyze_panel, mostly_unscored
+from elosim.analysis.estimators import calibrated_reading
+from elosim.analysis.systems import conclude
 from elosim.arrays import Floats
 from elosim.decisions.advice import Spending
-from elosim.decisions.split import least_regret
 from elosim.errors import InputError
-from elosim.rating.belief import Evidence
 from elosim.rating.options import Method, Pipeline
-from elosim.trajectories.panel import Panel
+from elosim.rating.pipeline import rate_curves
 
 RESAMPLES = 200
+BANDED = 6  # one study in so many is given a band, whose width varies little and costs most
 OUTCOME = ("advised", "inflection", "band_width")  # each NaN where the analysis gives none
 
 
 class World(Protocol):
-    """An assumed agent, or one that was fitted, in a form that can be sent to a worker."""
+    """An assumed agent, or one from the posterior, in a form that can be sent to a worker."""
 
     def build(self) -> Agent | Sequence[Agent]: ...
 
 
 @dataclass(frozen=True)
+class Drawn:
+    """A system from the population, with an agent for each kind of task."""
+
+    agents: Sequence[Agent]
+
+    def build(self) -> Sequence[Agent]:
+        return self.agents
+
+
+@dataclass(frozen=True)
 class Truth:
     regret: truth.Known  # [split] from one session up
+    gain: Floats  # [split] Elo over one session
     inflection: float  # NaN if there is none between the first checkpoint and the budget
-    curve: Floats  # [checkpoint]
 
 
-def truth_of(world: World, full: Design, shown: Floats) -> Truth:
-    """`full` is a design as deep as the budget. The curve is at the budgets `shown`."""
+def truth_of(world: World, full: Design) -> Truth:
+    """`full` is a design as deep as the budget."""
     agents = full.task_agents(world.build())
-    inflection = truth.true_inflection(agents, full.grid)
-    return Truth(
-        truth.splits_of(agents, full.budget, full.max_sessions).regret(),
-        inflection if 0 < inflection < np.inf else np.nan,
-        truth.Contest.of(agents, shown).curve().value,
-    )
+    sample = truth.DRAWN_SESSIONS if isinstance(world, Drawn) else truth.BRUTE_SESSIONS
+    curve = truth.Contest.of(agents, full.grid, sample=sample)
+    inflection = truth.true_inflection(agents, full.grid, curve)
+    splits = truth.splits_of(agents, full.budget, full.max_sessions, sample=sample)
+    known = inflection if 0 < inflection < np.inf else np.nan
+    return Truth(splits.regret(), splits.gaps().value[:, 0], known)
 
 
 def studies(
     world: World, designs: Sequence[Design], method: Method, seeds: Sequence[Sequence[int]]
 ) -> Floats:
     """[design, study, OUTCOME] A study for each seed, which no other design has any effect on."""
-    agents, pipeline = world.build(), Pipeline(method, resamples=RESAMPLES)
+    agents = world.build()
     outcomes = np.full((len(designs), len(seeds), len(OUTCOME)), np.nan)
     for row, column in np.ndindex(outcomes.shape[:2]):
-        design, rng = designs[row], np.random.default_rng(seeds[column])
-        panel = design.draw(agents, rng)
-        try:
-            (found,) = analyze_panel(panel, pipeline, _spending(design), rng)
-        except InputError:  # its sessions ended too soon to be rated, and it gives no advice
-            continue
-        widths = (found.curve.high - found.curve.low)[1:]
-        outcomes[row, column] = (
-            found.advice.sessions if found.advice else np.nan,
-            found.inflection.budget or np.nan,
-            np.nanmean(widths) if np.isfinite(widths).any() else np.nan,
-        )
+        seed = seeds[column]
+        banded, rng = seed[-1] % BANDED == 0, np.random.default_rng(seed)
+        with suppress(
+            InputError
+        ):  # its sessions ended too soon to be rated, and it gives no advice
+            outcomes[row, column] = study(agents, designs[row], method, rng, banded=banded)
     return outcomes
 
 
-def advice_alone(panel: Panel, design: Design) -> int:
-    """The calibrated analysis' advice, in a third of the time, where every session is as deep."""
-    if mostly_unscored(panel):
-        return 1
-    advice = least_regret(Evidence(panel), _spending(design))
-    return advice.sessions if advice else 1
-
-
-def _spending(design: Design) -> Spending:
-    return Spending(design.budget, design.max_sessions)
+def study(
+    agents: Agent | Sequence[Agent],
+    design: Design,
+    method: Method,
+    rng: np.random.Generator,
+    *,
+    banded: bool = False,
+) -> tuple[float, float, float]:
+    """Its OUTCOME."""
+    panel, spending = design.draw(agents, rng), Spending(design.budget, design.max_sessions)
+    if banded or method == "paper":
+        pipeline = Pipeline(method, resamples=RESAMPLES * banded)
+        (curve,) = rate_curves(panel, pipeline, rng)
+        found, widths = conclude(curve, pipeline, spending), (curve.high - curve.low)[1:]
+        inflection, advice = found.inflection, found.advice
+    else:  # the posterior needs no curve
+        (inflection, advice), widths = calibrated_reading(panel, spending), np.empty(0)
+    return (
+        advice.sessions if advice else np.nan,
+        inflection.budget or np.nan,
+        float(np.nanmean(widths)) if banded and np.isfinite(widths).any() else np.nan,
+    )

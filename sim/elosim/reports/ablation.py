@@ -17,7 +17,6 @@ from elosim.reports.document import (
     Table,
     counted,
     interval,
-    number,
     with_error,
 )
 
@@ -83,7 +82,9 @@ def _design(row: Mapping[str, Any]) -> str:
 
 
 def _cost(row: Mapping[str, Any], unit: str) -> str:
-    dollars = "" if pd.isna(row["dollars"]) else f" (${row['dollars']:,.{2 * (row['dollars'] < 100)}f})"
+    dollars = (
+        "" if pd.isna(row["dollars"]) else f" (${row['dollars']:,.{2 * (row['dollars'] < 100)}f})"
+    )
     return f"{format_budget(row['tokens'])}{f' {unit}' * (unit != 'budget')}{dollars}"
 
 

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from elosim.analysis.systems import SystemAnalysis, readable
+from elosim.analysis.systems import SystemAnalysis
 from elosim.budgets import format_budget
-from elosim.decisions.advice import Advice
-from elosim.decisions.inflection import Inflection
 from elosim.rating.options import Pipeline
+from elosim.rating.solver import win_chance
+from elosim.readers.logs import Logs
+from elosim.reports import advice as words
 from elosim.reports.document import (
     Block,
     Document,
@@ -20,16 +21,23 @@ from elosim.reports.document import (
     Picture,
     Points,
     Table,
-    counted,
     interval,
     number,
 )
 
-MOST_SENTENCES = 6
+MOST_SENTENCES = 4
+TERMS = (
+    "A session is one independent run of the agent, and a split shares the budget equally among "
+    "several sessions and keeps the best result. A split's win rate is the chance that it beats "
+    "an equal split into 1, 2, 3, 4, 6 or 8 sessions, chosen at random. Independent sampling, "
+    "which only draws more attempts, gains 400 Elo for each tenfold budget. The inflection point "
+    "is the budget after which the agent gains less than that."
+)
 METHODS = {
-    "calibrated": "Ratings are bias-corrected and bands come from a jackknife over sessions. The "
-    "advised split has the least expected regret, and a split is plausible unless another is "
-    "better with 95% certainty. Tasks are taken as fixed.",
+    "calibrated": "Bands come from a jackknife over sessions. The default advice and inflection "
+    "point are read off one posterior, whose prior is a wide population of simulated agents and "
+    "which sees only the ranks of scores within each task. The advised split has the highest "
+    "expected win rate. Tasks are taken as fixed.",
     "paper": "This is the method of Liu, Mang et al. (arXiv 2609.15309). With few sessions its "
     "bands hold the truth much less than 95% of the time, and its inflection point has no "
     "interval. The default method, calibrated, mends both.",
@@ -39,26 +47,44 @@ METHODS = {
 def analysis_document(
     systems: Sequence[SystemAnalysis],
     pipeline: Pipeline,
-    unit: str,
+    logs: Logs,
     warnings: Sequence[str],
+    notes: Sequence[str],
     tables: Mapping[str, pd.DataFrame],
 ) -> Document:
-    joint = pipeline.mode == "joint"
-    few = len(systems) <= MOST_SENTENCES
-    findings = [f"{s.curve.name}: {decision(s)} {slowing(s)}" for s in systems]
-    overview = _overview(systems, joint)
-    summary: list[Block] = [
-        Points(findings if few else [_tally(systems)]),
-        overview,
-        Points(warnings, "warning"),
-    ]
+    """`warnings` can change the answer, and `notes` only qualify the curves."""
+    joint, unit, few = pipeline.mode == "joint", logs.unit, len(systems) <= MOST_SENTENCES
+    said = [(words.decision(s), words.doubt(s.advice), words.slowing(s)) for s in systems]
+    findings = [f"{s.curve.name}: {own[0]}" for s, own in zip(systems, said, strict=True)]
+    if len(systems) == 1:
+        findings += filter(None, said[0][1:])
+    summary: list[Block] = [Points(findings if few else [words.tally(systems)])]
+    valued = [s for s in systems if s.advice and s.advice.worth]
+    if valued:
+        caption = (
+            "The chance that each split beats one long session, with its 95% interval. The orange "
+            "diamond is the advice, and filled points may be the best split. The dotted line is "
+            "what the Elo curve alone would imply."
+        )
+        summary.append(Picture("worth", partial(_plot, "worth", valued), caption))
+    summary += [_overview(systems)] * (len(systems) > 1)
+    summary += [_standings(systems)] if joint and len(systems) > 1 else []
+    summary.append(Points(warnings, "warning"))
 
+    caption = (
+        "Each line is one logged session's best score so far. The orange line marks where the "
+        "advised sessions would stop."
+    )
+    body: list[Block] = [
+        Heading("The sessions"),
+        Picture("sessions", partial(_plot, "sessions", systems, logs.table, unit), caption),
+        Heading("Curves"),
+    ]
     scale = (
         "One tournament rates all systems."
         if joint
         else "Levels cannot be compared between systems."
     )
-    body: list[Block] = [Heading("Curves")]
     if joint and len(systems) > 1:
         caption = "All systems on one scale. Intervals are for the gap to the player at 1000."
         body.append(Picture("systems", partial(_plot, "together", systems, unit), caption))
@@ -68,128 +94,104 @@ def analysis_document(
             partial(_plot, "curves", systems, unit, joint),
             "Elo at each checkpoint, with its 95% band. The dashed line is independent sampling, "
             "400 Elo per decade. Orange marks the inflection point and, where there is one, its "
-            f"95% confidence set. {scale if len(systems) > 1 else ''}",
+            f"95% set. {scale if len(systems) > 1 else ''}",
         ),
         Picture(
             "slopes",
             partial(_plot, "slopes", systems, unit),
             "Local slopes with their 95% bands. Below the dashed line, sampling gains more.",
         ),
+        Points(notes, "warning"),
+        *_three_gains([s for s in valued if s.advice and s.advice.sessions > 1]),
     ]
-    if valued := [s for s in systems if s.advice and s.advice.worth]:
-        caption = (
-            "Each split's gain over one session, with its 95% interval. Filled points are "
-            "plausible, and orange is the advice."
-        )
-        body += [Heading("Splits"), Picture("worth", partial(_plot, "worth", valued), caption)]
     if len(scores := tables["best-scores"]):
         body += [Heading("Scores to expect"), _scores(scores)]
-    body += [Heading("Method"), Paragraph(METHODS[pipeline.method]), Heading("Details")]
-    body += [] if few else [Table(["Advice"], [[f] for f in findings], "In words", folded=True)]
+    body += [Heading("Terms and method"), Paragraph(TERMS), Paragraph(METHODS[pipeline.method])]
+    rows = [[s.curve.name, " ".join(own)] for s, own in zip(systems, said, strict=True)]
+    body += [Heading("Details"), Table(["System", "Advice"], rows, "In words", folded=True)]
     body += map(_checkpoints, systems)
     return Document("Elo-per-token analysis", summary, body, tables)
 
 
-def decision(system: SystemAnalysis) -> str:
-    advice, budgets = system.advice, system.curve.budgets
-    if advice is None:
-        if readable(system.curve) and system.spending.each(1) < budgets[0]:
-            less = ", less the start-up cost," if system.spending.startup_cost else ""
-            first = format_budget(budgets[0])
-            return f"No advice: the budget{less} is below the first checkpoint, {first}."
-        return "No advice: these data can't tell how to split the budget."
-    split = f"{counted(advice.sessions, 'session')} of {format_budget(advice.session_budget)}"
-    if advice.unclear:
-        parts = [
-            f"These data can't tell whether to split: {_plausible(advice)} sessions are plausible.",
-            f"The best guess is {split}.",
-        ]
-    elif len(advice.plausible) > 1 or advice.may_be_more:
-        parts = [f"Run {split}.", f"{_plausible(advice)} are plausible."]
-    else:
-        parts = [f"Run {split}."]
-    if gain := _gain(advice):
-        parts.append(f"Expected gain over one session: {gain[0]} Elo ({gain[1]}).")
-    if advice.extrapolated:
-        parts.append(f"Past {format_budget(budgets[-1])}, the last checkpoint, this extrapolates.")
-    return " ".join(parts)
-
-
-def slowing(system: SystemAnalysis) -> str:
-    found = system.inflection
-    first, last = map(format_budget, system.curve.budgets[[0, -1]])
-    if system.by_rule:
-        rules = (f"{_point(f, first, last)} by {n}" for n, f in system.by_rule.items())
-        return f"The inflection point is {' and '.join(rules)}."
-    if found.status == "inside":
-        return f"It slows below sampling near {_point(found, first, last)} ({_limits(found)})."
-    if found.status == "below_range":
-        return f"It is slower than sampling, probably from before {first} ({_limits(found)})."
-    if found.status == "above_range":
-        return f"It is still ahead of sampling near the end of the data ({_limits(found)})."
-    if not readable(system.curve):
-        return ""
-    after = f"; if it has, that was after {format_budget(found.low)}" if found.low else ""
-    return f"It is not shown to have slowed below sampling{after}."
-
-
-def _point(found: Inflection, first: str, last: str) -> str:
-    edges = {"below_range": f"below {first}", "above_range": f"above {last}"}
-    return format_budget(found.budget) if found.budget else edges.get(found.status, "undetermined")
-
-
-def _limits(found: Inflection, prefix: str = "95% set for the inflection point: ") -> str:
-    low, high = (format_budget(limit) if limit else None for limit in (found.low, found.high))
-    if low and high:
-        return f"{prefix}{low} to {high}"
-    return prefix + (f"{low} or more" if low else f"{high} or less" if high else "any")
-
-
-def _plausible(advice: Advice) -> str:
-    fewest, most = advice.plausible[0], advice.plausible[-1]
-    return f"{fewest}{f' to {most}' * (most > fewest)}{' or more' * advice.may_be_more}"
-
-
-def _gain(advice: Advice) -> tuple[str, str] | None:
-    if advice.worth is None or advice.sessions == 1:
-        return None
-    at = np.searchsorted(advice.worth.sessions, advice.sessions)
-    return number(advice.worth.gain[at]), interval(advice.worth.low[at], advice.worth.high[at])
-
-
-def _tally(systems: Sequence[SystemAnalysis]) -> str:
-    clear = [s.advice.sessions for s in systems if s.advice and not s.advice.unclear]
-    unclear, single = sum(bool(s.advice and s.advice.unclear) for s in systems), clear.count(1)
-    return (
-        f"Of {len(systems)} systems, a split is advised for {len(clear) - single} and one session "
-        f"for {single}. For {unclear} these data can't tell whether to split, and "
-        f"{len(systems) - len(clear) - unclear} give no ground for advice."
-    )
-
-
-def _overview(systems: Sequence[SystemAnalysis], joint: bool) -> Table:
-    calibrated = any(s.curve.noise for s in systems)
+def _overview(systems: Sequence[SystemAnalysis]) -> Table:
     rows = []
-    for system in sorted(systems, key=lambda s: -s.curve.elo[-1] * joint):
-        curve, advice = system.curve, system.advice
-        first, last = map(format_budget, curve.budgets[[0, -1]])
-        row = [
-            curve.name,
-            f"{number(curve.elo[-1])} at {last}",
-            interval(curve.low[-1], curve.high[-1]),
-        ]
-        row += [
-            _point(system.inflection, first, last),
-            *[_limits(system.inflection, "")] * calibrated,
-        ]
-        if advice is None:
-            row += ["none", ""]
-        else:
-            split = f"{advice.sessions} x {format_budget(advice.session_budget)}"
-            row += [split + " (a guess)" * advice.unclear, _plausible(advice)]
-        rows.append(row)
-    header = ["System", "Last Elo", "95% band", "Inflection", *["95% set"] * calibrated]
-    return Table([*header, "Advice", "Plausible"], rows)
+    for system in systems:
+        advice = system.advice
+        row = {"System": system.curve.name, "Advice": "none"}
+        if advice is not None:
+            row["Advice"] = f"{advice.sessions} x {format_budget(advice.session_budget)}"
+            row["Plausible"] = words.plausible(advice)
+        if advice is not None and advice.worth is not None:
+            chance = f"{advice.worth.beats_one[advice.place]:.0%}"
+            row["Beats one"] = chance * (advice.sessions > 1)
+            row["Loss"] = number(advice.expected_loss, 1)
+            row["With 4x"] = number(advice.loss_with_more, 1)
+            row["95% set"] = words.limits(system.inflection)
+        rows.append(row | {"Inflection": words.point(system, system.inflection)})
+    order = (
+        "System",
+        "Advice",
+        "Beats one",
+        "Plausible",
+        "Loss",
+        "With 4x",
+        "Inflection",
+        "95% set",
+    )
+    header = [name for name in order if any(name in row for row in rows)]
+    caption = (
+        "Plausible gives the numbers of sessions that may be best. Loss is the points of win rate "
+        "that the advice is expected to lose to the best split, from these logs and from four "
+        "times as many sessions."
+    ) * ("Loss" in header)
+    return Table(header, [[row.get(name, "") for name in header] for row in rows], caption)
+
+
+def _standings(systems: Sequence[SystemAnalysis]) -> Table:
+    """At one budget, since a system that ran longer would otherwise rank higher for that alone."""
+    budget, standings = at_shared_budget(systems)
+    rows = [[name, number(elo), interval(low, high)] for name, elo, low, high in standings]
+    caption = (
+        f"Joint Elo at {format_budget(budget)}, the last checkpoint that all systems reach. Bands "
+        "that overlap can hide a clear gap; the compare command tests gaps."
+    )
+    return Table(["System", "Elo", "95% band"], rows, caption)
+
+
+def at_shared_budget(
+    systems: Sequence[SystemAnalysis],
+) -> tuple[float, list[tuple[str, float, float, float]]]:
+    """That budget, and each system's name, rating and band there, best first."""
+    budget = float(min(s.curve.budgets[-1] for s in systems))
+    places = [(s.curve, np.searchsorted(s.curve.budgets, budget)) for s in systems]
+    rows = [(c.name, c.elo[at], c.low[at], c.high[at]) for c, at in places]
+    return budget, sorted(rows, key=lambda row: -row[1])
+
+
+def _three_gains(systems: Sequence[SystemAnalysis]) -> list[Block]:
+    """Why the headline is not the gain that a reader would take from the curve."""
+    rows = []
+    for system in systems:
+        assert system.advice and system.advice.worth
+        worth, at = system.advice.worth, system.advice.place
+        implied = system.implied(worth.sessions)[at]
+        if np.isfinite(implied):
+            chances = (win_chance(implied), worth.seen[at], win_chance(worth.gain[at]))
+            cells = (
+                f"{number(400 * np.log10(p / (1 - p)))} Elo ({p:.0%})"
+                for p in np.clip(chances, 1e-6, 1 - 1e-6)
+            )
+            rows.append([system.curve.name, str(worth.sessions[at]), *cells])
+    text = (
+        "The curve values K sessions at its rating for the shorter budget plus 400 log10 K. That "
+        "holds only if the best of many sessions rises as fast as a typical one, which basins, "
+        "ties and ceilings prevent. Playing the logged sessions head to head needs no such "
+        "assumption, but it is noisy. Both also flatter a split that was chosen for looking good. "
+        "The headline weighs them against what agents with such logs usually turn out to do."
+    )
+    header = ["System", "Sessions", "By the curve", "Head to head in these logs", "Headline"]
+    table = Table(header, rows, "The advised split's gain over one session.", folded=len(rows) > 8)
+    return [Heading("Why the curve suggests another gain"), Paragraph(text), table] * bool(rows)
 
 
 def _scores(scores: pd.DataFrame) -> Table:

@@ -7,10 +7,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from elosim.analysis.systems import SystemAnalysis
-from elosim.rating.solver import SAMPLING_SLOPE
+from elosim.budgets import format_budget
+from elosim.rating.solver import SAMPLING_SLOPE, win_chance
+from elosim.reports.analysis import at_shared_budget
 from elosim.reports.figures import COLOURS, MARKERS, REFERENCE, budget_axis, label, panels, styled
+from elosim.trajectories.panel import best_so_far
+from elosim.trajectories.table import Trajectories
 
 MOST_PANELS = 60
+MOST_TASKS, MOST_LINES = 9, 50  # of raw sessions
 BLUE, ORANGE = COLOURS[:2]
 
 
@@ -47,28 +52,56 @@ def slopes(systems: Sequence[SystemAnalysis], unit: str) -> Figure:
 
 @styled
 def worth(systems: Sequence[SystemAnalysis]) -> Figure:
-    figure, axes = _grid(systems, "Sessions", "Elo over one session")
+    figure, axes = _grid(
+        systems, "Sessions that share the budget", "Beats one long session (%)", True
+    )
     for panel, system in axes:
         advice = system.advice
-        assert advice is not None
-        assert advice.worth is not None
-        sessions, gain = advice.worth.sessions, advice.worth.gain
-        panel.fill_between(
-            sessions, advice.worth.low, advice.worth.high, color=BLUE, alpha=0.2, lw=0
-        )
-        panel.plot(sessions, gain, "o-", color=BLUE, mfc="white", ms=3, lw=1)
-        plausible, chosen = np.isin(sessions, advice.plausible), sessions == advice.sessions
-        panel.plot(sessions[plausible], gain[plausible], "o", color=BLUE, ms=3.5)
-        panel.plot(sessions[chosen], gain[chosen], "D", color=ORANGE, ms=6)
-        panel.axhline(0, **REFERENCE)
-        panel.set_xlim(0.9, max(1.1 * sessions[-1], 2.2))
+        assert advice and advice.worth
+        worth = advice.worth
+        sessions, chance = worth.sessions, 100 * worth.beats_one
+        low, high = 100 * win_chance(np.array([worth.low, worth.high]))
+        panel.fill_between(sessions, low, high, color=BLUE, alpha=0.2, lw=0)
+        panel.plot(sessions, 100 * win_chance(system.implied(sessions)), ":", color="#555555")
+        panel.plot(sessions, chance, "o-", color=BLUE, mfc="white", ms=3, lw=1)
+        plausible = np.isin(sessions, advice.plausible)
+        panel.plot(sessions[plausible], chance[plausible], "o", color=BLUE, ms=3.5)
+        panel.plot(advice.sessions, chance[advice.place], "D", color=ORANGE, ms=7)
+        panel.axhline(50, **REFERENCE)
+        panel.set(xlim=(0.9, max(1.1 * sessions[-1], 2.2)), ylim=(0, 100))
         budget_axis(panel, "")
     return figure
 
 
 @styled
+def sessions(systems: Sequence[SystemAnalysis], table: Trajectories, unit: str) -> Figure:
+    """A panel for each system and task: every system's first task, then its second, and so on."""
+    cells = [
+        (turn, i, task)
+        for i, s in enumerate(systems)
+        for turn, task in enumerate(np.unique(s.curve.panel.task))
+    ]
+    shown = sorted(cell[1:] for cell in sorted(cells)[:MOST_TASKS])
+    figure, axes = _grid([systems[i] for i, _ in shown], unit.capitalize(), "Best score so far")
+    for (panel, system), (_, task) in zip(axes, shown, strict=True):
+        first, last = system.curve.budgets[[0, -1]]
+        budgets = np.geomspace(first / (1 + (first == last)), last, 100)
+        own = (table.system == table.systems.index(system.curve.name)) & (table.task == task)
+        values = best_so_far(table, budgets).values[own][:MOST_LINES] * table.signs[task]
+        panel.plot(budgets, values.T, color=BLUE, lw=0.9, alpha=0.6, drawstyle="steps-post")
+        if system.advice:
+            panel.axvline(system.advice.session_budget, color=ORANGE, linewidth=1.2)
+        if len(table.tasks) > 1:
+            panel.set_title(f"{label(system.curve.name, 20)}, {label(table.tasks[task], 20)}")
+        budget_axis(panel, "")
+    if len(shown) < len(cells):
+        figure.suptitle(f"{len(shown)} of {len(cells)} pairs of system and task")
+    return figure
+
+
+@styled
 def together(systems: Sequence[SystemAnalysis], unit: str) -> Figure:
-    """Whole curves where each can have a colour, and otherwise their last ratings."""
+    """Whole curves where each can have a colour, and otherwise ratings at one budget."""
     ranked = sorted((system.curve for system in systems), key=lambda curve: -curve.elo[-1])
     if len(ranked) <= len(COLOURS):
         figure, (panel,) = panels(size=(7, 4))
@@ -81,13 +114,14 @@ def together(systems: Sequence[SystemAnalysis], unit: str) -> Figure:
         panel.set_ylabel("Joint Elo")
         budget_axis(panel, unit.capitalize())
         return figure
-    ranked = ranked[: 2 * MOST_PANELS]
-    figure, (panel,) = panels(size=(7.5, 1 + 0.18 * len(ranked)))
-    y = np.arange(len(ranked))
-    panel.hlines(y, [c.low[-1] for c in ranked], [c.high[-1] for c in ranked], color=BLUE, lw=1)
-    panel.plot([curve.elo[-1] for curve in ranked], y, "o", color=BLUE)
-    panel.set_yticks(y, [label(curve.name, 44) for curve in ranked], fontsize=8)
-    panel.set(xlabel="Joint Elo at its last checkpoint", ylim=(len(y) - 0.3, -0.7))
+    budget, standings = at_shared_budget(systems)
+    names, elo, low, high = zip(*standings[: 2 * MOST_PANELS], strict=True)
+    figure, (panel,) = panels(size=(7.5, 1 + 0.18 * len(names)))
+    y = np.arange(len(names))
+    panel.hlines(y, low, high, color=BLUE, lw=1)
+    panel.plot(elo, y, "o", color=BLUE)
+    panel.set_yticks(y, [label(name, 44) for name in names], fontsize=8)
+    panel.set(xlabel=f"Joint Elo at {format_budget(budget)}", ylim=(len(y) - 0.3, -0.7))
     return figure
 
 

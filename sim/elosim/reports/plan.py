@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from elosim.budgets import format_budget
+from elosim.inference.draws import Draws
 from elosim.planning.forecast import Forecast
 from elosim.planning.payoff import Terms
-from elosim.planning.pilot import Pilot
 from elosim.reports import plan_plots as plots
 from elosim.reports.document import (
     Block,
@@ -34,7 +34,7 @@ def plan_document(
     recommended: Row | None,
     terms: Terms,
     forecast: Forecast,
-    pilot: Pilot | None,
+    pilot: Draws | None,
     warnings: Sequence[str],
 ) -> Document:
     unit = terms.unit
@@ -49,10 +49,12 @@ def plan_document(
         findings.insert(0, f"No study is needed to expect a regret within your limit. {without}")
     summary: list[Block] = [
         Points(findings),
-        _designs(designs, terms, unit, fitted=pilot is not None),
+        _designs(designs, terms, unit, fitted=len(forecast.truths) > 1),
         Points(warnings, "warning"),
     ]
-    bars = "the 95% range over agents that fit the pilot" if pilot else "95% Monte Carlo intervals"
+    bars = (
+        "the 95% range over the agents" if len(forecast.truths) > 1 else "95% Monte Carlo intervals"
+    )
     body: list[Block] = [
         Picture(
             "cost",
@@ -63,13 +65,13 @@ def plan_document(
     ]
     if pilot:
         caption = (
-            "The pilot against the agents that were fitted to it. Top left: its self Elo with a "
-            "95% band, over their true curves. Elsewhere: its traits at each step, over the middle "
-            "90% of pilots simulated from them. Little change of order means sticky sessions."
+            "The pilot against the agents that were drawn to fit it. The first panel shows what "
+            "each split truly gains for each of those agents. The others show how the pilot's "
+            "sessions behave at each budget, over the middle 90% of pilots simulated from them."
         )
         body += [
-            Heading("The fitted agent"),
-            Picture("fit", partial(plots.fitted, pilot, forecast, unit), caption),
+            Heading("The fitted agents"),
+            Picture("fit", partial(plots.fitted, pilot, forecast, terms.budget, unit), caption),
         ]
     agents, each = forecast.outcomes.shape[1:3]
     body += [

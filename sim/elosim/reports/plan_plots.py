@@ -4,16 +4,17 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from elosim.inference.draws import Draws
+from elosim.inference.ladder import Ladder
+from elosim.inference.summaries import CHANCES, GAP, SHARES
 from elosim.planning.forecast import Forecast
-from elosim.planning.pilot import Pilot
-from elosim.planning.traits import LAG, TRAITS
 from elosim.reports.figures import COLOURS, MARKERS, REFERENCE, budget_axis, label, panels, styled
 
 BLUE, ORANGE = COLOURS[:2]
-TITLES = {
-    "improved": "Share of sessions that improve",
-    "shuffled": "Change of order in a step",
-    "drifted": f"Change of order in {LAG} steps",
+HABITS = {  # each summary's title, and the scale on which it is kept
+    "sessions that improve by the next": ("Share of sessions that improve in the next step", 2),
+    "how far the order lasts to the last": ("Rank correlation with the final order", 1),
+    "pairs that tie": ("Share of pairs that tie", 2),
 }
 
 
@@ -35,23 +36,23 @@ def cost(designs: pd.DataFrame, max_regret: float, unit: str) -> Figure:
 
 
 @styled
-def fitted(pilot: Pilot, forecast: Forecast, unit: str) -> Figure:
-    figure, (first, *rest) = panels(4, 2, (4.4, 2.9), sharex=True)
-    curve, budgets = pilot.curve, pilot.panel.checkpoints
-    lines = first.plot(budgets, np.array([t.curve for t in forecast.truths]).T, color=ORANGE)
-    for line in lines:
-        line.set(alpha=0.25, linewidth=0.7)
-    first.fill_between(curve.budgets, curve.low, curve.high, color=BLUE, alpha=0.2, lw=0)
-    (own,) = first.plot(curve.budgets, curve.elo, "o-", color=BLUE, ms=3)
-    first.legend([own, lines[0]], ["Pilot", "Fitted agents"], loc="upper left")
-    first.set_title("Self Elo")
-    for panel, (name, title) in zip(rest, TITLES.items(), strict=True):
-        trait = TRAITS.index(name)
-        low, high = np.quantile(pilot.fit.simulated[:, trait], [0.05, 0.95], axis=0)
-        panel.fill_between(budgets[1:], low, high, color=ORANGE, alpha=0.25, lw=0)
-        panel.plot(budgets[1:], pilot.fit.observed[trait], "o-", color=BLUE, ms=3)
-        panel.set(title=title, ylim=(-0.02, None))
-    for panel in (first, *rest):
-        budget_axis(panel, "")
-    figure.supxlabel(label(unit.capitalize()), fontsize=10)
+def fitted(pilot: Draws, forecast: Forecast, budget: float, unit: str) -> Figure:
+    figure, (first, *rest) = panels(4, 2, (4.4, 2.9))
+    gains = np.array([known.gain for known in forecast.truths])
+    first.plot(np.arange(1, gains.shape[1] + 1), gains.T, color=ORANGE, alpha=0.25, lw=0.7)
+    first.axhline(0, **REFERENCE)
+    first.set(title="Elo over one session", ylim=(max(first.get_ylim()[0], -600), None))
+    budget_axis(first, "Sessions")
+    seen = np.flatnonzero(np.abs(pilot.observed[:, GAP]) < 0.5)[1:]
+    budgets = Ladder(budget).each[seen]
+    for panel, (name, (title, scale)) in zip(rest, HABITS.items(), strict=True):
+        summary = len(CHANCES) + SHARES.index(name)
+        low, high = np.quantile(pilot.simulated[:, seen, summary] / scale, [0.05, 0.95], axis=0)
+        panel.fill_between(
+            budgets, low, high, color=ORANGE, alpha=0.25, lw=0, label="Fitted agents"
+        )
+        panel.plot(budgets, pilot.observed[seen, summary] / scale, "o-", ms=3, label="Pilot")
+        panel.set_title(title)
+        budget_axis(panel, label(unit.capitalize()))
+    rest[0].legend()
     return figure

@@ -1,139 +1,21 @@
-"""The estimators that a study file can name, a user's own among them."""
+"""The section of a study file that names estimators."""
 
-import copy
-import inspect
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from pydantic import Field
-
-from elosim import limits
-from elosim.analysis.systems import conclude, readable
-from elosim.decisions import alternatives, paper
-from elosim.decisions.advice import Advice, Spending, paper_advice
-from elosim.decisions.inflection import Inflection
-from elosim.errors import InputError, unknown
-from elosim.rating.curve import Curve
-from elosim.rating.options import Method, Pipeline
-from elosim.settings import Settings, validated
+from elosim.analysis.estimators import PAPERS, Estimator
+from elosim.errors import InputError
 from elosim.studies.kind import Level, Section
-from elosim.usercode import UserCode
-
-
-class Fixed(Settings):
-    sessions: int = Field(3, ge=1, le=limits.SPLIT_SESSIONS)
-
-
-class Smoother(Settings):
-    span: float = Field(0.5, gt=0, le=1)
-
-
-RULES: dict[str, Any] = {
-    "last_peak": paper.last_peak,
-    "slope_rule": paper.slope_rule,
-    "global_peak": alternatives.global_peak,
-    "segmented": alternatives.segmented,
-    "smoother": alternatives.smoother,
-}
-SETTINGS: dict[str, type[Settings]] = {
-    **dict.fromkeys(["calibrated", *RULES], Settings),
-    "smoother": Smoother,
-    "fixed": Fixed,
-}
-
-
-@dataclass(frozen=True)
-class Reading:
-    """What an estimator makes of a curve."""
-
-    inflection: Inflection | None  # None from one that only advises
-    advice: Advice | None
-    has_set: bool = False  # whether the inflection's limits are a confidence set
-
-
-@dataclass(frozen=True)
-class Estimator:
-    name: str
-    settings: dict[str, Any]
-    code: UserCode | None = None
-
-    @property
-    def method(self) -> Method:
-        """How its curve is rated, unless the study says otherwise."""
-        return "calibrated" if self.name == "calibrated" and self.code is None else "paper"
-
-    def read(
-        self, curve: Curve, pipeline: Pipeline, spending: Spending, rng: np.random.Generator
-    ) -> Reading:
-        if self.code is not None:
-            function = self.code.bound("estimate", self.settings)
-            offered = {"rng": rng, "budget": spending.budget}
-            wanted = inspect.signature(function.function).parameters
-            extra = {name: value for name, value in offered.items() if name in wanted}
-            # A copy, so that it cannot change what the other arms see.
-            answer = function.function(copy.deepcopy(curve), **extra | function.settings)
-            return _users_reading(answer, curve, spending)
-        if self.name == "calibrated":
-            analysis = conclude(curve, pipeline, spending)
-            return Reading(analysis.inflection, analysis.advice, has_set=True)
-        if self.name == "fixed":
-            return Reading(None, _fixed(self.settings["sessions"], spending))
-        if not readable(curve):
-            return Reading(Inflection("undetermined"), None)
-        inflection = RULES[self.name](curve, **self.settings)
-        return Reading(inflection, paper_advice(inflection, curve.budgets, spending))
 
 
 def _level(settings: dict[str, Any], folder: Path) -> Level:
     given = settings.pop("estimator", None)
     if given is None:
         raise InputError('each table of estimators needs a line such as estimator = "last_peak"')
-    if not isinstance(given, str) or ":" in given:
-        code = UserCode.of(given, folder)
-        code.bound("estimate", settings)
-        content = {"estimator": given if isinstance(given, str) else code.name, **settings}
-        return Level(Estimator(code.name, settings, code), content, code.digest)
-    name = given.strip().lower()
-    if name not in SETTINGS:
-        raise InputError(f"{unknown('estimator', given, SETTINGS)}, or FILE.py:NAME")
-    checked = validated(SETTINGS[name], settings, f"estimator {name}").model_dump()
-    return Level(Estimator(name, checked), {"estimator": name, **checked})
+    estimator = Estimator.of(given, settings, folder)
+    code = estimator.code
+    name = given if code and isinstance(given, str) else estimator.name
+    return Level(estimator, {"estimator": name, **estimator.settings}, code.digest if code else "")
 
 
-ESTIMATORS = Section("estimators", _level, "estimator", ["calibrated", "last_peak", "slope_rule"])
-
-
-def _fixed(sessions: int, spending: Spending) -> Advice:
-    allowed = spending.sessions_of(max(float(spending.each(sessions)), 1e-9))
-    return Advice(allowed, float(spending.each(allowed)), (), extrapolated=False)
-
-
-def _users_reading(answer: Any, curve: Curve, spending: Spending) -> Reading:
-    """From a budget or None, or a dict with any of budget, low, high and sessions."""
-    parts = dict(answer) if isinstance(answer, Mapping) else {"budget": answer}
-    for key, value in parts.items():
-        if key not in ("budget", "low", "high", "sessions"):
-            raise unknown(
-                "key in an estimator's answer", key, ("budget", "low", "high", "sessions")
-            )
-        if value is not None and (not isinstance(value, Real) or value < 0):
-            raise TypeError(f"an estimator's {key} must be a number from 0 up or None: {value!r}")
-    inflection = advice = None
-    if "budget" in parts:
-        budget, (first, last) = parts["budget"], curve.budgets[[0, -1]]
-        if budget is None or math.isnan(budget):
-            inflection = Inflection("undetermined")
-        elif first < budget < last:
-            inflection = Inflection("inside", float(budget))
-        else:
-            inflection = Inflection("below_range" if budget <= first else "above_range")
-        inflection = replace(inflection, low=parts.get("low"), high=parts.get("high"))
-        advice = paper_advice(inflection, curve.budgets, spending)
-    if parts.get("sessions") is not None:
-        advice = _fixed(max(1, round(parts["sessions"])), spending)
-    return Reading(inflection, advice, "low" in parts or "high" in parts)
+ESTIMATORS = Section("estimators", _level, "estimator", ["calibrated", *PAPERS])

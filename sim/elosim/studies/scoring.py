@@ -10,15 +10,13 @@ from elosim.agents import truth
 from elosim.agents.design import Design
 from elosim.agents.population import is_population
 from elosim.agents.protocol import Agent
+from elosim.analysis.estimators import Reading
 from elosim.arrays import Floats
 from elosim.decisions.advice import Advice, Spending
 from elosim.decisions.inflection import Status
 from elosim.rating.curve import Curve
-from elosim.studies.estimators import Reading
 from elosim.studies.kind import Row
 from elosim.studies.measures import Measure, jackknifed, lowest_mean, rms, share
-
-DRAWN_SAMPLE = 4_000  # sessions of brute force, where each replicate has a truth of its own
 
 # Designs that differ only in their number of sessions share a truth, which can take seconds.
 _splits = lru_cache(64)(truth.splits_of)
@@ -43,7 +41,7 @@ class Truth:
         if isinstance(self.agent, tuple) or not is_population(self.agent):
             return self
         agents = tuple(self.design.task_agents(self.agent, rng))
-        return replace(self, agent=agents, sample=DRAWN_SAMPLE)
+        return replace(self, agent=agents, sample=truth.DRAWN_SESSIONS)
 
     @cached_property
     def spending(self) -> Spending:

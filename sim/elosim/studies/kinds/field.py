@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from elosim.analysis.estimators import Estimator
 from elosim.arrays import Floats, Ints
 from elosim.decisions.advice import Spending
 from elosim.errors import InputError
@@ -20,7 +21,7 @@ from elosim.rating.curve import Curve
 from elosim.rating.options import Pipeline
 from elosim.rating.pipeline import rate_curves
 from elosim.studies import field_sections
-from elosim.studies.estimators import ESTIMATORS, Estimator
+from elosim.studies.estimators import ESTIMATORS
 from elosim.studies.field_sections import Rating
 from elosim.studies.kind import Kind, Row, Setup
 from elosim.studies.measures import Measure

@@ -16,11 +16,10 @@ from elosim.agents.design import Design
 from elosim.agents.faults import left_running
 from elosim.agents.protocol import Agent
 from elosim.arrays import Floats
-from elosim.planning import forecast
+from elosim.inference.draws import draws
+from elosim.planning import forecast, trials
 from elosim.planning.designs import Frame, first_needed
-from elosim.planning.fit import PARTICLES, fit
 from elosim.planning.pilot import usable
-from elosim.planning.trials import advice_alone
 from elosim.settings import Settings
 from elosim.studies.kind import Kind, Row, Section, Setup
 from elosim.studies.kinds.agents import AGENTS
@@ -38,7 +37,7 @@ class Planned(Settings):
 
 
 class Effort(Settings):
-    agents: int = Field(50, ge=2, le=PARTICLES)  # drawn from the fit
+    agents: int = Field(50, ge=2, le=400)  # drawn from the posterior, as far as its particles go
     each: int = Field(20, ge=2)  # studies of each
     real: int = Field(100, ge=1)  # studies of the real agent, in each replicate
 
@@ -113,8 +112,10 @@ class Forecasts(Kind):
         design = frame.design(arm["planned"].sessions)
         if pilot not in data.kept:
             own = np.random.default_rng([data.seed, 0, pilot.sessions])
-            fitted = fit(usable(pilot.draw(agent, own), own), pilot.budget, pilot.tasks, own)
-            data.kept[pilot] = [_judged(d.build(), design) for d in fitted.draws[: effort.agents]]
+            panel = usable(pilot.draw(agent, own))
+            fitted = draws(panel, pilot.budget, pilot.budget / pilot.max_sessions, own).systems
+            sample = truth.DRAWN_SESSIONS
+            data.kept[pilot] = [_judged(one, design, sample) for one in fitted[: effort.agents]]
         if (design, "real") not in data.kept:
             own = np.random.default_rng([data.seed, 1, design.sessions])
             data.kept[design, "real"] = _regrets(real_truth(design), design, effort.real, own)
@@ -125,14 +126,16 @@ class Forecasts(Kind):
         return found | {"miss": expected - real, "width": high - low}
 
 
-def _judged(agent: Any, design: Design) -> Judged:
+def _judged(agent: Any, design: Design, sample: int = truth.BRUTE_SESSIONS) -> Judged:
     agents = design.task_agents(agent)
-    return agents, truth.splits_of(agents, design.budget, design.max_sessions).regret().value
+    splits = truth.splits_of(agents, design.budget, design.max_sessions, sample=sample)
+    return agents, splits.regret().value
 
 
 def _regrets(judged: Judged, design: Design, count: int, rng: np.random.Generator) -> Floats:
     agents, regret = judged
-    return regret[[advice_alone(design.draw(agents, rng), design) - 1 for _ in range(count)]]
+    advised = [trials.study(agents, design, "calibrated", rng)[0] for _ in range(count)]
+    return regret[np.nan_to_num(advised, nan=1).astype(int) - 1]
 
 
 KIND = Forecasts()

@@ -1,0 +1,112 @@
+"""Advice and inflection points, in words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from elosim.analysis.estimators import readable
+from elosim.analysis.systems import SystemAnalysis
+from elosim.budgets import format_budget
+from elosim.decisions.advice import Advice
+from elosim.decisions.inflection import Inflection
+from elosim.reports.document import counted, interval, number
+
+
+def decision(system: SystemAnalysis) -> str:
+    """What to run, and how it compares with one long session."""
+    advice, budgets = system.advice, system.curve.budgets
+    if advice is None:
+        if readable(system.curve) and system.spending.each(1) < budgets[0]:
+            less = ", less the start-up cost," if system.spending.startup_cost else ""
+            first = format_budget(budgets[0])
+            return f"No advice: the budget{less} is below the first checkpoint, {first}."
+        return "No advice: these data can't tell how to split the budget."
+    parts = [
+        f"Run {counted(advice.sessions, 'session')} of {format_budget(advice.session_budget)}."
+    ]
+    if (worth := advice.worth) is None:
+        parts += [f"{plausible(advice)} are plausible."] * _several(advice)
+    elif advice.sessions > 1:
+        at = advice.place
+        parts.append(
+            f"That beats one long session {worth.beats_one[at]:.0%} of the time, a gain of "
+            f"{number(worth.gain[at])} Elo "
+            f"(95% interval {interval(worth.low[at], worth.high[at])})."
+        )
+    elif len(worth.sessions) > 1:
+        at = 1 + int(worth.beats_one[1:].argmax())
+        parts.append(
+            f"Its nearest rival, {worth.sessions[at]} sessions, beats it "
+            f"{worth.beats_one[at]:.0%} of the time."
+        )
+    if advice.extrapolated:
+        parts.append(f"Past {format_budget(budgets[-1])}, the last checkpoint, this extrapolates.")
+    return " ".join(parts)
+
+
+def doubt(advice: Advice | None) -> str:
+    """What the advice may lose, and what more sessions would save."""
+    if advice is None or advice.expected_loss is None or advice.loss_with_more is None:
+        return ""
+    if advice.worth is None or len(advice.worth.sessions) == 1:
+        return ""
+    saved = advice.expected_loss - advice.loss_with_more
+    may = "may have" if _several(advice) else "very likely has"
+    return (
+        f"The best split {may} {plausible(advice)} session{'s' * (advice.plausible != (1,))}, and "
+        f"the advice is expected to lose {advice.expected_loss:.1f} points of win rate to it. Four "
+        f"times as many logged sessions would save {saved:.1f} of those."
+    )
+
+
+def slowing(system: SystemAnalysis) -> str:
+    found = system.inflection
+    if system.rule != "calibrated":
+        rules = system.by_rule | {system.rule: found}
+        points = (f"{point(system, own)} by {name}" for name, own in rules.items())
+        return f"The inflection point is {' and '.join(points)}." if readable(system.curve) else ""
+    held = f"(95% set for the inflection point: {limits(found)})"
+    if found.status == "inside":
+        return f"It slows below independent sampling near {point(system, found)} {held}."
+    if found.status == "below_range":
+        first = format_budget(system.curve.budgets[0])
+        return f"It is slower than independent sampling, probably from before {first} {held}."
+    if found.status == "above_range":
+        return f"It still keeps up with independent sampling at the end of the data {held}."
+    if not readable(system.curve):
+        return ""
+    after = f"; if it has, that was after {format_budget(found.low)}" if found.low else ""
+    return f"It is not shown to have slowed below independent sampling{after}."
+
+
+def point(system: SystemAnalysis, found: Inflection) -> str:
+    first, last = map(format_budget, system.curve.budgets[[0, -1]])
+    edges = {"below_range": f"below {first}", "above_range": f"above {last}"}
+    return format_budget(found.budget) if found.budget else edges.get(found.status, "undetermined")
+
+
+def limits(found: Inflection) -> str:
+    low, high = (
+        format_budget(b) if b and np.isfinite(b) else None for b in (found.low, found.high)
+    )
+    if low and high:
+        return f"{low} to {high}"
+    return f"{low} or more" if low else f"{high} or less" if high else "any"
+
+
+def plausible(advice: Advice) -> str:
+    fewest, most = advice.plausible[0], advice.plausible[-1]
+    return f"{fewest}{f' to {most}' * (most > fewest)}{' or more' * advice.may_be_more}"
+
+
+def tally(systems: Sequence[SystemAnalysis]) -> str:
+    advised = [s.advice.sessions for s in systems if s.advice]
+    single, silent = advised.count(1), len(systems) - len(advised)
+    return (
+        f"Of {len(systems)} systems, a split is advised for {len(advised) - single} and one long "
+        f"session for {single}." + f" The other {silent} give no ground for advice." * bool(silent)
+    )
+
+
+def _several(advice: Advice) -> bool:
+    return len(advice.plausible) > 1 or advice.may_be_more

@@ -1,0 +1,157 @@
+"""Each statistical comparison fails by chance one time in 2,000, on either side."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest, norm
+
+from elosim.agents import truth
+from elosim.agents.catalogue import Recipe
+from elosim.agents.design import Design
+from elosim.agents.population import Population
+from elosim.decisions.advice import Spending
+from elosim.decisions.calibrated import decide
+from elosim.inference import network, summaries
+from elosim.inference.draws import draws
+from elosim.inference.lessons import fingerprint
+from elosim.inference.posterior import Posterior
+from elosim.trajectories.grid import geometric
+from elosim.trajectories.panel import Panel
+
+ALARM = 1 / 2000
+Z = norm.isf(ALARM / 2)
+SPLITS = np.arange(1, 9)
+FIELD = [0, 1, 2, 3, 5, 7]
+
+
+def assert_unbiased(errors):
+    assert abs(np.mean(errors)) <= Z * np.std(errors) / np.sqrt(len(errors))
+
+
+def test_the_weights_were_trained_on_this_prior():
+    assert network.shipped()["fingerprint"] == pytest.approx(fingerprint(), abs=2e-3), (
+        "the population, the designs or the summaries have changed: run `make weights`"
+    )
+    assert network.WEIGHTS.stat().st_size < 1_000_000
+
+
+@pytest.fixture(scope="module")
+def systems():
+    """Pilots from the prior, each with the true contest among its splits."""
+    rng, found = np.random.default_rng(7), []
+    for sessions in np.resize([3, 5, 10, 30], 400).tolist():
+        (agent,) = Population().draw(1, rng)
+        contest = truth.splits_of(agent, 1e8, 8, sample=1_600)
+        found.append((Design(sessions=sessions).draw(agent, rng), contest))
+    return found
+
+
+def test_simulation_based_calibration_of_the_gain(systems):
+    """The truth falls below each quantile as often as its level says. Where it is an exact tie or a
+    sure loss it has no one rank, so those are bracketed."""
+    quantiles = np.array([Posterior.of(p, 1e8).gain(np.array([1e8 / 3]))[:, 0] for p, _ in systems])
+    true = np.array([[contest.chances[2, 0]] for _, contest in systems])
+    gap = 1 / (1 + 10 ** (-quantiles / 400)) - true
+    for level, own in zip(network.LEVELS, gap.T, strict=True):
+        assert binomtest(int((own > 0.003).sum()), len(own), level, "greater").pvalue > ALARM
+        assert binomtest(int((own > -0.003).sum()), len(own), level, "less").pvalue > ALARM
+
+
+def test_the_stated_chance_and_loss_come_true(systems):
+    chances, losses = [], []
+    for panel, contest in systems:
+        advice = decide(panel, Spending(1e8, 8))[1]
+        win_rates = 100 * contest.chances[:, FIELD].mean(axis=1)
+        chances.append(advice.worth.beats_one[3] - contest.chances[3, 0])
+        losses.append(advice.expected_loss - (win_rates.max() - win_rates[advice.sessions - 1]))
+        assert advice.worth.beats_one[advice.place] >= 0.5
+        assert advice.sessions in advice.plausible
+    assert_unbiased(chances)
+    assert_unbiased(losses)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [("steady", {"slope": 300}), ("steady", {"slope": 550}), ("sticky", {"warmup": "20M"})],
+)
+def test_with_hundreds_of_sessions_the_truth_is_found(name, settings):
+    agent = Recipe.of(name, settings).build()
+    panel = Design(sessions=500).draw(agent, np.random.default_rng(1))
+    worth = decide(panel, Spending(1e8, 8))[1].worth
+    assert worth.beats_one == pytest.approx(truth.splits_of(agent, 1e8, 8).chances[:, 0], abs=0.05)
+    assert (worth.high - worth.low)[3] < 130
+
+
+def test_a_start_up_cost_is_charged_to_each_session():
+    agent = Recipe.of("steady", {"slope": 300}).build()
+    panel = Design(sessions=300).draw(agent, np.random.default_rng(2))
+    worth = decide(panel, Spending(1e8, 8, 1e7))[1].worth
+    true = truth.splits_of(agent, 1e8, 8, 1e7).chances[:, 0]
+    assert worth.beats_one == pytest.approx(true, abs=0.07)
+
+
+def test_an_inflection_far_below_the_last_checkpoint_is_found():
+    agent = Recipe.of("diminishing", {"inflection": "20k", "late": 100}).build()
+    panel = Design(sessions=60, checkpoints=28).draw(agent, np.random.default_rng(3))
+    found = decide(panel, Spending(1e8))[0]
+    assert found.status == "inside"
+    assert 4e3 < found.low <= 2e4 <= found.high < 1e5
+
+
+@given(
+    st.integers(0, 999),
+    st.integers(1, 4),
+    st.integers(2, 9),
+    st.floats(1.15, 8),
+    st.floats(0.3, 3e3),
+    st.floats(0, 0.9),
+)
+def test_any_design_gets_sound_advice_from_ranks_alone(seed, tasks, sessions, ratio, beyond, cost):
+    rng = np.random.default_rng(seed)
+    design = Design(tasks=tasks, sessions=sessions, checkpoints=8, ratio=ratio, ends=(1, 1, 0.3))
+    panel = design.draw(Population(), rng)
+    ranks = np.unique(panel.values, return_inverse=True)[1].reshape(panel.values.shape)
+    other = np.where(np.isnan(panel.values), np.nan, ranks * (panel.task[:, None] + 1.0))
+    twin = Panel(other, panel.checkpoints, panel.system, panel.task, panel.systems, panel.tasks)
+    spending = Spending(beyond * 1e8, None, cost * beyond * 1e8)
+    found, advice = decide(panel, spending)
+    again, twins = decide(twin.take(rng.permutation(len(other))), spending)
+    assert found == again
+    if advice is not None:
+        worth = advice.worth
+        assert worth.beats_one == pytest.approx(twins.worth.beats_one, abs=1e-6)
+        assert ((worth.low <= worth.gain) & (worth.gain <= worth.high)).all()
+        assert (worth.high <= 400 * np.log10(worth.sessions) + 1e-6).all()
+        assert 0 <= advice.loss_with_more <= advice.expected_loss < 100
+        assert advice.session_budget > 0
+
+
+samples = st.lists(st.integers(0, 3), min_size=1, max_size=4).map(sorted)
+
+
+@given(samples, samples, st.integers(1, 3), st.integers(1, 2))
+def test_the_best_of_several_is_scored_as_by_listing_every_draw(own, rival, k, m):
+    games = product(product(own, repeat=k), product(rival, repeat=m))
+    listed = np.mean([(np.sign(max(a) - max(b)) + 1) / 2 for a, b in games])
+    found = summaries._beats(np.array(own, float), float(k), np.array(rival, float), float(m))
+    assert found == pytest.approx(listed)
+
+
+def test_sessions_that_take_turns_to_lead_are_unfamiliar(systems):
+    step, session = np.arange(13), np.arange(20)[:, None]
+    turns = step + 0.4 * (-1.0) ** step * session / 20
+    assert Posterior.of(Panel.of(turns[None], geometric(1e8, 13)), 1e8).unfamiliar
+    alarms = sum(Posterior.of(panel, 1e8).unfamiliar for panel, _ in systems)
+    assert binomtest(alarms, len(systems), 0.005).pvalue > ALARM
+
+
+def test_agents_drawn_for_a_large_pilot_are_like_the_one_that_made_it():
+    rng, agent = np.random.default_rng(4), Recipe.of("sticky", {"warmup": "12M"}).build()
+    fitted = draws(Design(sessions=60).draw(agent, rng), 1e8, 1e8 / 20, rng).systems[:20]
+    chances = [truth.splits_of(own, 1e8, 20, sample=800).chances[:, 0] for own in fitted]
+    true = truth.splits_of(agent, 1e8, 20).chances[:, 0]
+    assert np.mean(chances, axis=0) == pytest.approx(true, abs=0.12)  # 3.5 of the pilot's errors
+    assert 0 < np.std(chances, axis=0)[7] < 0.1  # over the prior it is 0.3
