@@ -167,7 +167,16 @@ def test_a_context_that_grows_and_is_compacted_is_a_cost_per_call():
 
 @pytest.mark.parametrize(
     ("codes", "sign"),
-    [([-1], 1), ([0], 1), ([-999, -1], 1), ([1e9], 1), ([999], 1), ([1e308], 1), ([-1e6], -1)],
+    [
+        ([-1], 1),
+        ([0], 1),
+        ([-999, -1], 1),
+        ([1e9], 1),
+        ([999], 1),
+        ([9999.99], 1),
+        ([1e308], 1),
+        ([-1e6], -1),
+    ],
 )
 def test_a_failure_logged_as_a_number(codes, sign, mended):
     rng, clean = np.random.default_rng(4), log(lambda rng, budget: sign * loss(rng, budget))

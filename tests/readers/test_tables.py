@@ -219,6 +219,7 @@ def test_short_rows_that_are_not_torn_and_torn_rows_that_are_not_short(write, ro
     whole = rows(write("session,budget,score,note\n" + "".join(LONG)))
     bare = [line.replace(",3.5", "") for line in LONG]
     assert rows(write("session,budget,score,note\n" + "".join(LONG[:30] + bare[30:]))) == whole
+    assert len(rows(write("session,budget,score,note\ns,1,1,warm\ns,2,2\ns,3,3,cold\n"))) == 3
     text = "session,budget,score\n" + "".join(bare)
     assert rows(write(text.strip())) == whole
     assert rows(write(text + "s,41,13"), warns="row 42: the row looks cut off") == whole

@@ -32,6 +32,7 @@ def chart(*metrics, low=""):
     [
         ("budget,run1,run2\n" + DOWN, {}, ["run1", "run2"]),
         ("Score by budget\n\nstep,seed_0,seed_1\n" + DOWN, {}, ["seed_0", "seed_1"]),
+        ("budget,m4 run1,m4 run2,note\n" + DOWN.replace("\n", ",x\n"), {}, ["m4 run1", "m4 run2"]),
         (",0,1\n" + DOWN, {}, ["0", "1"]),
         ("tokens,ann,bo\n" + DOWN, {"wide": "sessions"}, ["ann", "bo"]),
         ("budget,r1,r2\n" + DOWN, {"from_name": "session"}, None),
@@ -65,6 +66,7 @@ def test_a_pivoted_frame_keeps_its_systems_and_tasks(rows):
     [
         ("budget,loss,accuracy\n" + DOWN, "no column 'session'.*--wide sessions"),
         ("session,task1,task2,task3\n" + ACROSS.format("a", "b"), "no column 'score'"),
+        ("budget,top1,top5\n" + DOWN, "no column 'session'"),
         ("x,1,2\n1,5,6\n2,7,8\n", "--wide sessions or --wide budgets"),
         ("session,500,1.000,1.500\n" + ACROSS.format("a", "b"), "decimals or thousands"),
         (chart("loss", "best"), "metrics loss, best. Choose one"),
@@ -79,3 +81,4 @@ def test_doubts_are_named(text, message, write):
 def test_a_chart_of_averages_and_an_empty_column_are_warned_of(write, rows):
     rows(write(chart("best", low="0.1")), warns="averages several runs")
     rows(write("budget,r1,r2\n1,5,\n"), warns="for want of any score: r2")
+    assert len(rows(write("session,1k,2k\na,1,2\nMean,1,2\n"), warns="row 3: left out")) == 2

@@ -76,6 +76,7 @@ class _Body:
         self.wanted = {at for column, at in self.found.items() if column in header.wanted}
         self.numeric = {at: column for column, at in self.found.items() if column in header.numeric}
         self.widths: Counter[int] = Counter()
+        self.lasts: list[str] = []  # a sample of the last column
         self.torn: list[int] = []
         self.padded = False
 
@@ -98,6 +99,7 @@ class _Body:
             if start in ("", self.titles[0].strip()) or start[0] == "#":
                 return None
         self.widths[width] += len(block)
+        self.lasts += [line.rpartition(self.separator)[2].strip() for line in block[:50]]
         columns = {column: frame[at].to_numpy() for column, at in self.found.items()}
         return np.arange(first, first + len(block)), columns
 
@@ -107,6 +109,9 @@ class _Body:
         kept = {i: row for i, row in enumerate(rows, first) if self._holds_data(row, i)}
         self.widths.update(min(len(row), len(self.titles)) for row in kept.values())
         unfinished = first + len(rows) - 1 if block[-1][-1] not in "\r\n" else None
+        self.lasts += [row[-1].strip() for row in kept.values() if len(row) == len(self.titles)][
+            :50
+        ]
         for i in [i for i, row in kept.items() if len(row) < len(self.titles)]:
             if self._is_torn(len(kept[i]), unfinished=i == unfinished):
                 self.torn.append(i)
@@ -175,12 +180,15 @@ class _Body:
     def _is_torn(self, width: int, *, unfinished: bool) -> bool:
         """A short row's last cell may be a stump, or its cells may have slipped to the left."""
         alike, whole = self.widths[width], self.widths[len(self.titles)]
-        if unfinished and alike == 1 and whole:
-            return True
-        # A blank last value, typed without its separator, is no tear.
-        if width == len(self.titles) - 1 and width in self.numeric:
+        if alike > max(1, RARE * whole) or not whole:
             return False
-        return alike <= max(1, RARE * whole) and alike < whole
+        if unfinished and alike == 1:
+            return True
+        if width <= max(self.wanted, default=0):
+            # A blank last value, typed without its separator, is no tear.
+            return width < len(self.titles) - 1 or width not in self.numeric
+        # Nor is a note that is left out, as it is in other rows or in a table typed by hand.
+        return all(self.lasts) and (alike <= RARE * whole or number(self.lasts[0], ".") is not None)
 
     def _pad(self, row: list[str], at: int) -> None:
         if len(row) <= max(self.wanted, default=0) and not self.padded:

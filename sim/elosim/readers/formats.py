@@ -75,7 +75,7 @@ def _parquet(path: Path, header: Header) -> Iterator[Chunk]:
 
 def _json_lines(lines: Iterable[str], header: Header) -> Iterator[tuple[int, object]]:
     for number, line in enumerate(lines, 1):
-        if line.strip() and not line.startswith("#"):
+        if line.strip() and not line.startswith(("#", "//", "```")):
             try:
                 yield number, json.loads(line)
             except (ValueError, RecursionError) as error:

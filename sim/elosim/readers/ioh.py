@@ -62,7 +62,7 @@ def data_files(path: Path) -> list[Path]:
         return sorted(path.rglob("IOHprofiler_*.dat"))
     if _is_index(path):
         return list(_index(path))
-    is_data = unpacked(path).suffix in (".dat", ".cdat", ".tdat", ".idat")
+    is_data = unpacked(path).suffix.lower() in (".dat", ".cdat", ".tdat", ".idat")
     return [path] if is_data and _columns(path) else []
 
 

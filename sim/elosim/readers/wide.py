@@ -1,6 +1,7 @@
 """Wide tables, which have a column of scores for each session or for each budget."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -14,8 +15,12 @@ from elosim.readers.options import NAMED, ReadOptions, flag
 from elosim.readers.tables import Names, Table, TableSource, read_table, titles_of
 
 _HINT = "For a column of scores for each session or budget, add --wide sessions or --wide budgets"
-_NUMBERED = re.compile(r"(\D*?)(\d[\d,_]*\.?\d*(?:e\+?\d+)?(?: ?[kmbgt]\b)?)(\D*)", re.I)
+_NUMBERED = re.compile(
+    r"(.*?)(\d+(?:[,_\s]\d{3})*(?:\.\d+)?(?:e\+?\d+)?(?: ?[kmbgt]\b)?)(\D*)", re.I | re.S
+)
 _SPENDING = re.compile(r"@|budget|token|step|eval|iter|epoch", re.I)
+_RUNNING = re.compile(r"run|seed|session|trial|rep|^[rs]?[\W_]*$", re.I)
+_SUMMARY = re.compile(r"total|sum|mean|average|avg|median|min|max|best|std|sd|se", re.I)
 _BAND = ("__MIN", "__MAX")
 
 
@@ -57,11 +62,12 @@ def read_wide(
     if missing and ("score" in column or {"session", "budget"} <= column.keys() or not free):
         raise missing
     layout = _wandb(titles, column, reading)
-    if not (layout or wide or "score" in (reading.get("columns") or {})):
-        wide = _guess(free, column, lambda: read(free[:1]).names[free[0]].labels)
-    if layout is None and wide is None:
+    if layout is None and wide is not None:
+        layout = (_of_sessions if wide == "sessions" else _of_budgets)(free, column)
+    elif layout is None and "score" not in (reading.get("columns") or {}):
+        layout = _guess(free, column, lambda title: read([title]).names[title].labels)
+    if layout is None:
         raise InputError(f"{missing}. {_HINT}" if len(free) > 1 else str(missing))
-    layout = layout or (_of_sessions if wide == "sessions" else _of_budgets)(free, column)
     if not layout.scores:
         raise InputError(f"{label}: no column is left to hold scores, among {listed(titles)}")
     idle = [f"--{o.replace('_', '-')}" for o in ("failed", "time_format") if reading.get(o)]
@@ -93,10 +99,11 @@ def read_wide(
 
 def _wandb(titles: list[str], column: dict[str, str], reading: ReadOptions) -> _Layout | None:
     """A chart of Weights & Biases: its x axis, then 'RUN - METRIC' with a __MIN and a __MAX."""
-    lines = [t for t in titles[1:] if " - " in t and not t.endswith(_BAND)]
+    lines = [t for t in titles if " - " in t and not t.endswith(_BAND)]
+    axis = column.get("budget") or next((t for t in titles if " - " not in t), None)
     metrics = {title: title.rpartition(" - ")[2] for title in lines}
     banded = any(title + "__MIN" in titles for title in lines)
-    if not banded and not (len(titles) - 1 == len(lines) > len(set(metrics.values()))):
+    if not (axis and (banded or len(titles) - 1 == len(lines) > len(set(metrics.values())))):
         return None
     names = [name for name in dict.fromkeys(metrics.values()) if name != "_step"]
     asked = (reading.get("columns") or {}).get("score")
@@ -106,36 +113,44 @@ def _wandb(titles: list[str], column: dict[str, str], reading: ReadOptions) -> _
     if (metric := asked or names[0]) not in metrics.values():
         raise unknown("metric", metric, names)
     scores = {title: title.rpartition(" - ")[0] for title in lines if metrics[title] == metric}
-    return _Layout("session", scores, column.get("budget", titles[0]))
+    return _Layout("session", scores, axis)
 
 
 def _guess(
-    free: list[str], column: dict[str, str], first_column: Callable[[], Sequence[str]]
-) -> str | None:
+    free: list[str], column: dict[str, str], cells_of: Callable[[str], Sequence[str]]
+) -> _Layout | None:
     """Only titles that differ in a number alone are taken for a series: loss and accuracy are not
     two sessions."""
-    matches = [match for title in free if (match := _NUMBERED.fullmatch(title))]
-    stems = {(match[1], match[3]) for match in matches}
-    if len(matches) < 2 or len(stems) > 1:
+    alike: dict[str, dict[str, str]] = defaultdict(dict)
+    for match in filter(None, map(_NUMBERED.fullmatch, free)):
+        alike[f"{match[1]} {match[3]}".strip()][match[0]] = match[2]
+    if len(series := [item for item in alike.items() if len(item[1]) > 1]) != 1:
         return None
-    words = "".join(*stems).strip()
-    counts = [match[2] for match in matches]
-    spending = _SPENDING.search(words) or any(count[-1].isalpha() for count in counts)
+    words, counts = series[0]
+    others = [title for title in free if title not in counts]
+    spending = not (words and _RUNNING.search(words)) and (
+        _SPENDING.search(words) or any(count[-1].isalpha() for count in counts.values())
+    )
     if "session" in column or spending:
-        return "budgets" if (spending or not words) and "budget" not in column else None
-    if len(free) - len(matches) > ("budget" not in column):
+        fits = (spending or not words) and "budget" not in column
+        return _of_budgets(free, column, counts) if fits else None
+    titled = [title for title in others if title != INDEX]
+    across = column.get("budget") or next((t for t in titled or others if t in free[:2]), None)
+    if across is None or not (
+        _RUNNING.search(words) or (len(counts) > 2 and titled in ([], [across]))
+    ):
         return None
+    sessions = _Layout("session", {title: title for title in counts}, across)
     if "budget" in column:
-        return "sessions"
-    if _NUMBERED.fullmatch(free[0]) and free[0] != INDEX:
-        return None
-    labels = first_column()
+        return sessions
+    labels = cells_of(across)
     if any(number(label, ".") is None and number(label, ",") is None for label in labels):
-        return None if words else "budgets"
+        return None if words else _Layout("budget", counts, across)
     # Sessions are numbered one by one. Budgets may be too, and then nothing tells.
-    if words or (_one_by_one(counts) and not _one_by_one(labels)):
-        return "sessions"
-    return "budgets" if _one_by_one(labels) and not _one_by_one(counts) else None
+    titles_count, rows_count = _one_by_one(list(counts.values())), _one_by_one(labels)
+    if words or (titles_count and not rows_count):
+        return sessions
+    return _Layout("budget", counts, across) if rows_count and not titles_count else None
 
 
 def _one_by_one(texts: Sequence[str]) -> bool:
@@ -144,11 +159,16 @@ def _one_by_one(texts: Sequence[str]) -> bool:
 
 def _of_sessions(free: list[str], column: dict[str, str]) -> _Layout:
     across = column.get("budget") or next(iter(free), None)
-    return _Layout("session", {t: t for t in free if t not in (across, INDEX)}, across)
+    titles = (t for t in free if t not in (across, INDEX) and not _SUMMARY.fullmatch(t))
+    return _Layout("session", {title: title for title in titles}, across)
 
 
-def _of_budgets(free: list[str], column: dict[str, str]) -> _Layout:
-    budgets = {title: match[2] for title in free if (match := _NUMBERED.fullmatch(title))}
+def _of_budgets(
+    free: list[str], column: dict[str, str], budgets: dict[str, str] | None = None
+) -> _Layout:
+    budgets = budgets or {
+        title: match[2] for title in free if (match := _NUMBERED.fullmatch(title))
+    }
     others = [title for title in free if title not in budgets]
     if "session" not in column and len(set(others) - {INDEX}) > 1:
         raise InputError(f"which of {listed(others)} names the sessions? Add --column session=NAME")
@@ -166,6 +186,14 @@ def _lengthened(
 ) -> Table:
     """A row for each score. A blank is a budget at which the session logged nothing."""
     titles, parts = list(layout.scores), list(layout.scores.values())
+    if (
+        "session" in column
+        and (sums := table.filled(column["session"]).among(_SUMMARY.fullmatch)).any()
+    ):
+        table.warnings.append(
+            f"{table.source}, row {table.rows[sums.argmax()]}: left out as a summary of the others."
+        )
+        table = table.take(~sums)
     scores = np.array([table.numbers[title] for title in titles])
     which, row = np.nonzero(~np.isnan(scores))
     kept = [title for title in column.values() if title in table.numbers]

@@ -52,10 +52,10 @@ def _codes(values: Floats, counts: Ints, *, best: bool) -> Floats:
         codes, rest, repeated = values[:k], values[k:], counts[:k].min() > 1
         gap, spread = abs(codes[-1] - rest[0]), abs(rest[-1] - rest[0])
         spacing = abs(rest[: NEIGHBOURS + 1][-1] - rest[0])
-        if (codes % 1).any():
-            continue
         many = len(rest) >= NEIGHBOURS
         huge = gap > 10 * np.abs(rest).max() and codes.all()
+        if (codes % 1).any() and not (huge and repeated):
+            continue
         # Zero where all else is on one side of it, or a number on its other side.
         beyond = bool(rest[0] * rest[-1] > 0 and (np.sign(codes) != np.sign(rest[0])).all())
         if best:
