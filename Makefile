@@ -7,7 +7,7 @@ DATA := ../shared/data
 # The tuning study and the smoke test keep no report. Some others read public logs.
 STUDIES := $(filter-out calibrated-tuning smoke,$(basename $(notdir $(wildcard experiments/*.toml))))
 ifeq ($(wildcard $(DATA)),)
-STUDIES := $(filter-out published-curves real-logs,$(STUDIES))
+STUDIES := $(filter-out paper-audit real-logs,$(STUDIES))
 endif
 
 .PHONY: report test lint bench studies theory real-draws pools $(STUDIES)
@@ -30,7 +30,6 @@ bench: .venv-dev/ready
 	$(DEV)/python experiments/bench_scale.py
 
 studies: theory $(STUDIES) $(if $(wildcard $(DATA)),real-draws)
-	$(DEV)/python experiments/index.py
 
 theory: .venv-dev/ready
 	$(DEV)/elosim check --out reports/theory

@@ -46,6 +46,14 @@ def test_a_named_figure_draws_paired_differences_and_says_what_it_averages():
     assert result.plot("heat").axes
 
 
+def test_arms_that_differ_in_one_number_are_an_axis():
+    fixed = {"estimator": "fixed", "sessions": [1, 2, 10]}
+    one = {"agents": {"agent": "steady", "slope": 300}, "design": {"max_sessions": 10}}
+    (panel,) = run(estimators=fixed, figures={"x": "arm"}, **one).plot().axes
+    assert (panel.get_xlabel(), panel.get_xscale()) == ("Sessions of fixed", "log")
+    np.testing.assert_allclose(points(panel), [[[1, 100], [2, 69.9], [10, 0]]], atol=0.01)
+
+
 def test_bars_are_95_percent_intervals():
     result = run(figures=[{"measure": "mean_slope", "x": "condition", "where": f"estimator={ONE}"}])
     bars = np.array(result.plot().axes[0].containers[0][2][0].get_segments())[..., 0]

@@ -83,7 +83,7 @@ class StudyReport:
             top += [Points(_findings(summary)), *([] if in_parts else alerts)]
             top += [*_pictures(summary), *_tables(summary)]
             ran = f"{'This part' if in_parts else 'The study'} has {size(summary.study)}."
-            method.append(Paragraph(ran))
+            method.append(Paragraph(ran + f" Its seed is {own.seed}." * (own.seed != header.seed)))
             if every_plot or not own.figures:
                 unnamed = [
                     p for name, p in generic_plots(summary).items() if name not in own.figures

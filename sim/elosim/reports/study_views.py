@@ -97,13 +97,14 @@ def _drawn(summary: Summary, chart: Chart, grid: Grid) -> Figure:
         size, shared = (width, 3.7 if count <= 3 else 2.9), {"sharey": not by_measure}
     else:
         height = 1.4 + len(x.steps) * (0.2 + 0.06 * min(len(lines.steps), 8))
-        names = 0.06 * min(max(len(step.short) for step in x.steps), 44) / columns
+        names = 0.06 * min(max(len(step.full) for step in x.steps), 44) / columns
         size = (0.85 * width + names, min(height, 40))
         shared = {"sharey": True, "sharex": not by_measure}
     figure, axes = panels(count, columns, size, **shared)
     for k, (panel, facet) in enumerate(zip(axes, facets.steps, strict=True)):
         if numbers:
             _lines(panel, x, np.array(numbers), found[:, :, k], chart.log)
+            panel.set_xlabel(_wrapped(x.title, int(12 * width)))
         else:
             _dots(panel, x, found[:, :, k])
         measures = list(dict.fromkeys(q.measure for i, q in grid.queries.items() if i[2] == k))
@@ -116,7 +117,7 @@ def _drawn(summary: Summary, chart: Chart, grid: Grid) -> Figure:
         if not by_measure or chart.axis:
             panel.set_title(_wrapped(facet.full, int(11 * width)))
         if (reference := _reference(chart, measures)) is not None:
-            (panel.axhline if numbers else panel.axvline)(reference, zorder=0, **REFERENCE)
+            (panel.axhline if numbers else panel.axvline)(reference, zorder=1.8, **REFERENCE)
     if len(lines.steps) > 1:
         texts = [label(step.full, 60) for step in lines.steps]
         fitting = int(size[0] * columns / (0.65 + 0.068 * max(map(len, texts))))
@@ -140,7 +141,6 @@ def _lines(panel: Axes, x: Dimension, at: Floats, found: Floats, log: bool | Non
     ticks = order[:: -(-len(order) // MOST_TICKS)]
     panel.set_xticks(at[ticks], [label(x.steps[i].short, 12) for i in ticks])
     panel.xaxis.set_minor_locator(NullLocator())
-    panel.set_xlabel(_wrapped(x.title, 44))
     panel.grid(axis="y", color="#eeeeee")
 
 
@@ -153,7 +153,7 @@ def _dots(panel: Axes, x: Dimension, found: Floats) -> None:
         panel.errorbar(value, y, xerr=np.nan_to_num(reach), **_style(line) | {"linestyle": "none"})
     for row in range(0, rows, 2):
         panel.axhspan(row - 0.5, row + 0.5, color="#f3f3f3", linewidth=0, zorder=-1)
-    panel.set_yticks(range(rows), [label(step.short, 44) for step in x.steps])
+    panel.set_yticks(range(rows), [label(step.full, 44) for step in x.steps])
     panel.set_ylim(rows - 0.5, -0.5)
     panel.locator_params(axis="x", nbins=5)
 

@@ -2,11 +2,10 @@
 
 import itertools
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-
-import numpy as np
+from dataclasses import dataclass, replace
 
 from elosim import limits
 from elosim.budgets import parse_budget
@@ -21,6 +20,8 @@ MOST_POINTS = 5_000
 MOST_PANELS = 24
 # What the default figure can hold and still be read.
 FEW_LINES, FEW_PANELS, FEW_ROWS = 7, 9, 24
+
+_CALL = re.compile(r"([^(),]+)\((\w+)=([^(),]+)\)")
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Dimension:
         """The levels' values, if it is one factor and they are distinct numbers."""
         if any(len(step.kept) != 1 for step in self.steps):
             return None
-        texts = [level for step in self.steps for (level,) in step.kept.values()]
+        texts = [step.short for step in self.steps]
         try:
             values = [
                 -float(t[1:]) if t.startswith("-") else parse_budget(t, allow_zero=True)
@@ -138,6 +139,15 @@ def dimension(study: Study, name: str, kept: Filters, measures: Sequence[Measure
     found.sort(key=lambda levels: [order.index(levels[i]) for i, order in listed])
     steps = [step_of(study.header, dict(zip(names, row, strict=True))) for row in found]
     title = called(study.header, names[0] if len(names) == 1 else name)
+    # Levels such as fixed(sessions=1) and fixed(sessions=3) are values of their one setting.
+    calls = [match for step in steps if (match := _CALL.fullmatch(step.short))]
+    if len(calls) == len(steps) > 1 and len({call.group(1, 2) for call in calls}) == 1:
+        given = study.header.labels.get(calls[0][2])
+        title = given or f"{calls[0][2]} of {calls[0][1]}"
+        steps = [
+            replace(step, short=call[3], full=f"{given}: {call[3]}" if given else step.full)
+            for step, call in zip(steps, calls, strict=True)
+        ]
     return Dimension(title[:1].upper() + title[1:], steps)
 
 
@@ -151,7 +161,8 @@ def step_of(header: Header, levels: dict[str, str]) -> Step:
         given = header.labels.get(f"{factor}={level}", header.labels.get(level))
         if given or level:
             shorts.append(given or level)
-            fulls.append(given or (level if speaks(level) else f"{called(header, factor)} {level}"))
+            name = f"{header.labels[factor]}:" if factor in header.labels else factor
+            fulls.append(given or (level if speaks(level) else f"{name} {level}"))
     full = ", ".join(fulls) or ("none" if levels else "")
     short = shorts[0] if len(levels) == len(shorts) == 1 else full
     return Step(short, full, {factor: [level] for factor, level in levels.items()})
@@ -203,7 +214,7 @@ def check_report(file: StudyFile) -> None:
                         parsed(text, [study])
                     if not table.cells:
                         table_grid(study, table, study.shown[0])
-                    elif len(np.unique([len(row) for row in table.cells])) > 1:
+                    elif len({len(row) for row in table.cells}) > 1:
                         raise InputError("every row of cells must be as long as the first")
 
 
