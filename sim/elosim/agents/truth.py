@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from elosim.agents.faults import Faulty, Pace, batch_size, left_running
@@ -199,14 +198,19 @@ def _gaps(chances: Floats) -> Floats:
 
 
 def _fit(chances: Floats) -> Floats:
+    """Newton's method, halving any step that does not lower the loss."""
     chances = np.clip(chances, SUREST, 1 - SUREST)
 
-    def loss(strengths: Floats) -> tuple[float, Floats]:
-        gaps = strengths[:, None] - strengths
-        return (chances * np.logaddexp(0, -gaps)).sum(), (expit(gaps) - chances).sum(axis=1)
+    def loss(strengths: Floats) -> float:
+        return float((chances * np.logaddexp(0, strengths - strengths[:, None])).sum())
 
-    start = _gaps(chances).mean(axis=1) / ELO
-    found = minimize(
-        loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-14, "gtol": 1e-8}
-    )
-    return np.asarray(1000 + ELO * (found.x - found.x[0]))
+    strengths, step = _gaps(chances).mean(axis=1) / ELO, np.ones(1)
+    while np.abs(step).max() > 1e-5:
+        expected = expit(strengths[:, None] - strengths)
+        weights = expected * expected.T
+        curvature = np.diag(weights.sum(axis=1)) - weights + 1 / len(weights)  # pins the mean
+        step, now = np.linalg.solve(curvature, (chances - expected).sum(axis=1)), loss(strengths)
+        while np.abs(step).max() > 1e-5 and loss(strengths + step) >= now:
+            step /= 2
+        strengths = strengths + step
+    return np.asarray(1000 + ELO * (strengths - strengths[0]))

@@ -9,6 +9,7 @@ from elosim.analysis.diagnostics import diagnose
 from elosim.analysis.estimators import mostly_unscored
 from elosim.analysis.systems import SystemAnalysis
 from elosim.budgets import format_budget
+from elosim.decisions.calibrated import is_unfamiliar
 from elosim.errors import listed
 from elosim.trajectories.panel import Panel
 
@@ -93,6 +94,6 @@ def _of_one(analysis: SystemAnalysis, resamples: int) -> dict[str, str]:
             f"The curve ends at {last}, short of the budget. What longer sessions are worth is "
             "extrapolated, not measured."
         )
-    if advice is not None and advice.unfamiliar:
+    if analysis.rule == "calibrated" and is_unfamiliar(panel):
         found["unfamiliar"] = UNFAMILIAR
     return found

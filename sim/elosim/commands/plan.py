@@ -21,6 +21,7 @@ from elosim.budgets import Budget, format_budget, parse_budget
 from elosim.commands.ablation import AblationPlan, plan_ablation
 from elosim.commands.result import Origin, Result
 from elosim.decisions.advice import Spending
+from elosim.decisions.calibrated import is_unfamiliar
 from elosim.errors import InputError
 from elosim.inference.draws import Draws, draws
 from elosim.keywords import suggests_keywords
@@ -140,7 +141,7 @@ def plan(
         _, advice = calibrated_reading(panel, Spending(total, most))
         baseline, unit = advice.sessions if advice else 1, logs.unit
         warnings = logs.warnings + pilot.doubts(panel, len(table.ends), deepest)
-        warnings += [UNFAMILIAR] * bool(advice and advice.unfamiliar)
+        warnings += [UNFAMILIAR] * is_unfamiliar(panel)
         if most < max_sessions:
             warnings.append(
                 f"The pilot's curve starts at {format_budget(shown[0])}, so only splits of up to "

@@ -65,7 +65,6 @@ class Advice:
     worth: Worth | None = None  # None from a rule that does not value splits
     expected_loss: float | None = None  # points of win rate, to the best split
     loss_with_more: float | None = None  # the same, had there been four times the sessions
-    unfamiliar: bool = False  # whether the sessions are unlike anything in the population
 
     @property
     def place(self) -> int:

@@ -18,10 +18,16 @@ CREDIBLE = 0.95
 
 def with_rivals(panel: Panel) -> Panel | None:
     """The checkpoints that two sessions of some task reach, if they are enough for a slope."""
-    present = np.zeros((len(panel.tasks), len(panel.checkpoints)))
-    np.add.at(present, panel.task, ~np.isnan(panel.values))
-    kept = panel.at((present > 1).any(axis=0))
+    order = np.lexsort((panel.depths, panel.task))
+    outlasted = np.diff(panel.task[order], append=-1) == 0  # all but each task's longest session
+    kept = panel.at(slice(panel.depths[order][outlasted].max(initial=0)))
     return kept if len(kept.checkpoints) and len(without_slivers(kept.checkpoints)) > 1 else None
+
+
+def is_unfamiliar(panel: Panel) -> bool:
+    """Whether the sessions are unlike those of any agent in the population."""
+    paired = with_rivals(panel)
+    return paired is not None and Posterior.of(paired, paired.checkpoints[-1]).unfamiliar
 
 
 def decide(panel: Panel, spending: Spending) -> tuple[Inflection, Advice | None]:
@@ -61,7 +67,6 @@ def _advise(posterior: Posterior, checkpoints: Floats, spending: Spending) -> Ad
         worth=Worth(sessions, gain, low, high, chance, win_rate, posterior.seen(each)),
         expected_loss=100 * loss,
         loss_with_more=100 * loss_with_more,
-        unfamiliar=posterior.unfamiliar,
     )
 
 
@@ -92,12 +97,13 @@ def _locate(posterior: Callable[[float, float], Posterior], checkpoints: Floats)
 
 def _shortest_run(chances: Floats) -> tuple[int, int]:
     """The first and last of the fewest neighbours that hold CREDIBLE; of equals, the likeliest."""
-    first, last = np.triu_indices(len(chances))
-    held = chances.cumsum()[last] - chances.cumsum()[first] + chances[first]
-    chosen = np.where(held >= CREDIBLE, last - first - held, np.inf).argmin()
-    return int(first[chosen]), int(last[chosen])
+    total, places = np.append(0, chances.cumsum()), np.arange(len(chances))
+    held = total[1:] - total[:-1, None]  # [first, last]
+    chosen = np.where(held >= CREDIBLE, places - places[:, None] - held, np.inf).argmin()
+    return divmod(int(chosen), len(chances))
 
 
+@cache
 def _candidates(most: int) -> Ints:
     """Every number up to 40, then steps of a tenth, which differ by a few Elo at most."""
     sparse = np.round(40 * 1.1 ** np.arange(40)).astype(np.int64)

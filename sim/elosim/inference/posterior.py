@@ -13,6 +13,7 @@ from elosim.rating.solver import ELO_PER_LOGIT
 from elosim.trajectories.panel import Panel
 
 SUREST = 1e-6  # a chance is kept this far from 0, so that no gain is infinite
+_SPLIT = np.arange(RUNGS) > 0  # one session against itself is known: even odds
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,12 @@ class Posterior:
 
     def beats_one(self, each: Floats) -> Floats:
         """[split] The chance that it beats one session of the whole budget, a tie counting half."""
-        odds = self._at(each, np.append(0, self.outputs.beats_one[1:]))
+        odds = self._at(each, self.outputs.beats_one * _SPLIT)
         return np.asarray(expit(np.minimum(odds, self._most(each))))
 
     def gain(self, each: Floats) -> Floats:
         """[level, split] Quantiles of its Elo over one session, at `network.LEVELS`."""
-        odds = np.array([self._at(each, np.append(0, own[1:])) for own in self.outputs.gain.T])
+        odds = np.array([self._at(each, own) for own in self.outputs.gain.T * _SPLIT])
         chance = np.clip(network.chance_of(odds), SUREST, 1 - SUREST)
         return ELO_PER_LOGIT * np.minimum(np.log(chance / (1 - chance)), self._most(each))
 
