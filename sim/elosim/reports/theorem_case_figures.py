@@ -32,7 +32,7 @@ def claims_figure(checks: pd.DataFrame) -> Figure:
     exceeds, rows = checks["test"] == "exceeds", np.arange(len(checks))
     axes.barh(rows, np.where(exceeds, high, 2), 0.8, np.where(exceeds, 1, -1), color=BAND)
     _points(axes, scaled.assign(verdict=checks["verdict"], at=rows), across=True)
-    names = (textwrap.fill(f"{row.theorem}. {row.name}", 48) for row in checks.itertuples())
+    names = (textwrap.fill(f"{row.theorem}: {row.name}", 48) for row in checks.itertuples())
     axes.set_yticks(rows, list(names), fontsize=8)
     axes.set_xscale("symlog", linthresh=1, linscale=0.6)
     ticks = [t for t in (-100, -30, -10, -3, -1, 0, 1, 3, 10, 30, 100) if low <= t <= high]

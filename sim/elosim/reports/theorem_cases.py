@@ -10,9 +10,11 @@ from elosim.reports.document import (
     Block,
     Document,
     Heading,
+    PageOnly,
     Paragraph,
     Picture,
     Points,
+    Table,
     counted,
     with_error,
 )
@@ -32,7 +34,9 @@ def case_document(inquiry: Inquiry) -> Document:
     checks, asked = inquiry.checks, inquiry.request
     subjects = {case.theorem: case.subject for _, case in asked.cases}
     verdicts = {number: _verdict(number, inquiry, subjects[number]) for number in subjects}
-    verdicts |= {n: f"{THEOREMS[n].name} cannot apply. {why}" for n, why in asked.skipped.items()}
+    for number, why in asked.skipped.items():
+        tested = f"{verdicts[number]} At the other values it" if number in verdicts else ""
+        verdicts[number] = f"{tested or THEOREMS[number].name} cannot apply. {why}"
     summary: list[Block] = [Points([verdicts[n] for n in THEOREMS if n in verdicts])]
     title = "Do the theorems hold for this case?"
     if checks.empty:
@@ -41,17 +45,22 @@ def case_document(inquiry: Inquiry) -> Document:
     summary.append(Picture("sweep" if asked.swept else "claims", *_picture(inquiry)))
     shown = checks.drop_duplicates(["theorem", "value"]) if asked.swept else checks
     caption = "The first claim of each theorem, at each value" if asked.swept else "The claims"
-    summary.append(
-        checks_table(shown.assign(name=shown["theorem"] + ". " + shown["name"]), caption)
-    )
+    summary.append(_table(shown, caption))
     for number in subjects:
         summary += _why(number, inquiry)
     splits = inquiry.explanations.drop_duplicates(["value", "split", "split_chance"])
     if played := [_split(row, inquiry) for row in splits.itertuples() if row.split]:
         summary += [Heading("Does splitting pay here?"), *map(Paragraph, played)]
     body: list[Block] = [Heading("How a verdict is reached"), *map(Paragraph, _method(inquiry))]
+    if asked.swept:
+        body.append(PageOnly([_table(checks, "All the claims", folded=True)]))
     tables = {"checks": checks if asked.swept else checks.drop(columns="value")}
     return Document(title, summary, body, tables | {"explanations": inquiry.explanations})
+
+
+def _table(checks: pd.DataFrame, caption: str, *, folded: bool = False) -> Table:
+    named = checks.assign(name=checks["theorem"] + ": " + checks["name"])
+    return checks_table(named.sort_values("theorem", kind="stable"), caption, folded=folded)
 
 
 def _outcome(checks: pd.DataFrame) -> str:
