@@ -65,6 +65,7 @@ def test_each_conclusion_on_a_built_in_agent(agent, verdicts):
         ("3.1", None, {"correlation": 0.5}, "A session's attempts are independent", 0.5),
         ("3.1", "steady", {"slope": 200}, "Later attempts", 1 - 2**-0.5),
         ("6.1", "steady", {"slope": 600}, "After the freeze", 600),
+        ("6.1", "diminishing", {"curve": "1M:0,10M:800,100M:800"}, "A continuation can", None),
         ("6.1", "sticky", {}, "Branches and sessions fit on one", 0.5),
         ("6.2", "steady", {"faults": "shared_basin(spread=3)"}, "Sessions are independent", None),
         ("7.1", None, {"tau": 0}, "Each session is stuck", 0.5),
@@ -91,6 +92,11 @@ def test_settings_change_what_is_expected():
     assert expected("3.1", c=1.5, horizon=30) == [400, 2 / 3, 3 / 5]
     assert expected("7.1", spread=0.5, horizon="1e300")[0] == pytest.approx(0.5349, abs=1e-4)
     assert set(elosim.check(settings={"freeze": "1M"}).checks["theorem"]) == {"6.1"}
+
+
+def test_lopsided_games_do_not_make_a_sampler_fail():
+    assert elosim.check("3.1", agent="steady", settings={"start": 1, "horizon": 1e30}).passed
+    assert elosim.check("ours-1", agent="steady", settings={"K": 100, "margin": 0.1}).passed
 
 
 def test_a_users_agent_takes_its_own_settings_and_cannot_be_frozen(cli):

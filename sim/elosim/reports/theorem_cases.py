@@ -109,7 +109,7 @@ def _split(row: Any, inquiry: Inquiry) -> str:
         f"splitting {'gains' if lead > 0 else 'loses'} {abs(gap_of(row.split_chance)):.0f} Elo"
     )
     if abs(lead) <= inquiry.reach * row.split_mcse:
-        meaning = "splitting makes no difference that can be measured"
+        meaning = "neither is measurably better"
     score = with_error(row.split_chance, row.split_mcse, 3)
     where = f"At {inquiry.request.swept} = {row.value}" if row.value else "In simulated games"
     return f"{where}, {row.split} score {score}, where 0.5 is level. So {meaning}."

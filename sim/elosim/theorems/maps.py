@@ -10,7 +10,7 @@ from scipy.optimize import brentq
 
 from elosim.agents.curves import Steady
 from elosim.agents.design import Design
-from elosim.analysis.systems import Rule, conclude
+from elosim.analysis.systems import conclude
 from elosim.decisions.advice import Spending
 from elosim.progress import progress_bar
 from elosim.rating.options import Pipeline
@@ -26,6 +26,7 @@ DECADE = (10, 100)  # attempts
 SESSIONS = 500  # in a batch
 PILOT_SIZES = (2, 3, 5, 10, 20, 40)
 PILOTS = 200  # of each size, for each slope
+_RULES = ("calibrated", "last_peak", "slope_rule")
 ESTIMATORS = ("elosim's default", "Last-peak rule", "Slope rule", "The paper's curve, end to end")
 
 
@@ -93,11 +94,9 @@ def _errors(rng: np.random.Generator, progress: bool) -> Iterator[tuple[object, 
 def _mistaken(design: Design, slope: float, rng: np.random.Generator) -> list[float]:
     """[estimator] Advice to split counts as calling the slope slow, and none as half a mistake."""
     panel, spending = design.draw(Steady(slope=slope), rng), Spending(design.budget, 10)
-    default, paper = Pipeline(), Pipeline(method="paper", resamples=0)
-    ours, theirs = (rate_curves(panel, pipeline, rng)[0] for pipeline in (default, paper))
-    rules: tuple[Rule, ...] = ("last_peak", "slope_rule")
-    advice = [conclude(ours, default, spending).advice]
-    advice += [conclude(theirs, paper, spending, rule).advice for rule in rules]
+    paper = Pipeline(method="paper", resamples=0)
+    (curve,) = rate_curves(panel, paper, rng)  # the default reads only this curve's sessions
+    advice = [conclude(curve, paper, spending, rule).advice for rule in _RULES]
     slow = [0.5 if given is None else float(given.sessions > 1) for given in advice]
-    slow.append(float(theirs.elo[-1] - theirs.elo[0] < 400))
+    slow.append(float(curve.elo[-1] - curve.elo[0] < 400))
     return [abs(said - (slope == SLOW)) for said in slow]

@@ -7,6 +7,7 @@ import numpy as np
 
 from elosim.agents.catalogue import Recipe
 from elosim.agents.curves import Diminishing
+from elosim.agents.pool import Pool
 from elosim.agents.protocol import Agent, Branching
 from elosim.agents.sampling import Sampling
 from elosim.agents.searches import Search
@@ -50,13 +51,15 @@ def build(number: str, given: Mapping[str, Any], recipe: Recipe | None, agent: A
     core = agent
     while hasattr(core, "fault"):
         core = core.agent
-    cost, horizon, pool = _scale(core, recipe)
+    cost, horizon, pool = _scale(core)
     span = max(100, 2 * asked.k, 10 * round(asked.c))
     if recipe is None and number == "7.1":
         horizon = 1e12  # its maxima are drawn directly, so a long session costs no more
     start = asked.start or cost or asked.freeze
     horizon = asked.horizon or 10 * (asked.freeze or 0) or horizon or span * (start or 0) or 1e8
-    start = start or float(np.clip(_first_score(recipe), horizon / span, horizon / (span // 5)))
+    if pool and not start:  # a fifth of the span still leaves room for c
+        start = min(_past_first_score(core, horizon / span), horizon / (span // 5))
+    start = start or horizon / span
     if horizon / start > 1e300:
         raise InputError("the horizon may be at most 1e300 times the start")
     if isinstance(core, Draws | Sampling) and horizon > MOST_DRAWS * (cost or 1):
@@ -90,28 +93,24 @@ def _default_agent(number: str, asked: Asked, settings: Mapping[str, Any]) -> tu
     return validated(OtherBasins, rest | {"distribution": law.distribution}, "check"), "basins"
 
 
-def _scale(core: Any, recipe: Recipe | None) -> tuple[float | None, float | None, int]:
+def _scale(core: Any) -> tuple[float | None, float | None, int]:
     """An attempt's cost and a natural horizon, where the agent has them, and its pool's size."""
-    if recipe and recipe.pool:
-        ends = recipe.pool.table.ends[recipe.pool.members]
-        return None, float(np.quantile(ends, 0.1, method="lower")), len(ends)
-    if isinstance(core, Search):
-        return 1, core.length if core.pool else None, core.pool
+    if isinstance(core, Pool):
+        return None, float(core.table.ends[core.members].min()), len(core.members)
     if isinstance(core, Diminishing):
         return None, core.curve[-1][0] if core.curve else 10 * core.inflection, 0
     if isinstance(core, Sampling | Sticky):
         return core.cost, None, 0
-    return 1 if isinstance(core, Draws) else None, None, 0
+    return 1 if isinstance(core, Draws | Search) else None, None, 0
 
 
-def _first_score(recipe: Recipe | None) -> float:
-    """The budget by which nine in ten of a log's sessions have a score; 0 for any other agent."""
-    if recipe is None or recipe.pool is None:
-        return 0.0
-    table, scored = recipe.pool.table, np.isfinite(recipe.pool.table.scores)
-    first = table.ends.copy()
-    np.minimum.at(first, table.session[scored], table.budgets[scored])
-    return float(np.quantile(first[recipe.pool.members], 0.9, method="higher"))
+def _past_first_score(pool: Pool, budget: float) -> float:
+    """`budget`, rounded up to a multiple of what nine in ten sessions spend on a first score."""
+    table, scored = pool.table, np.isfinite(pool.table.scores) & (pool.table.budgets > 0)
+    firsts = table.ends.copy()
+    np.minimum.at(firsts, table.session[scored], table.budgets[scored])
+    first = np.quantile(firsts[pool.members], 0.9, method="higher")
+    return float(first * np.ceil(budget / first))
 
 
 def obstacle(case: Case) -> str:

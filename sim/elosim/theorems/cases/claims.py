@@ -16,6 +16,9 @@ from elosim.theorems.measure import later_wins, paired, panel_curve
 from elosim.theorems.steering import follow_leader
 from elosim.theorems.verdicts import Reading, Test, Unit
 
+# The widest range of a slope. Further apart, a batch has too few upsets to measure a gap.
+WIDEST = 1e4
+
 
 @dataclass(frozen=True)
 class Claim:
@@ -43,10 +46,13 @@ def longer(case: Case, steps: float) -> tuple[float, float]:
 
 
 def split_and_whole(case: Case, rng: np.random.Generator) -> Floats:
-    """[group, 3] Scores of one short session, of the best of K such, and of one K times as long."""
-    k = case.asked.k
-    best = case.best([case.each, k * case.each], rng, k)
-    return np.column_stack([best[:, 0, 0], best[..., 0].max(axis=1), best[:, 0, 1]])
+    """[group, session, 2] Groups of K sessions, each at its share of a total and at all of it."""
+    return case.best([case.each, case.asked.k * case.each], rng, case.asked.k)
+
+
+def split_wins(best: Floats) -> float:
+    """From those scores, the chance that the split beats one long session."""
+    return later_wins(np.column_stack([best[:, 0, 1], best[..., 0].max(axis=1)]))
 
 
 def _versus(case: Case, pair: tuple[float, float]) -> str:
@@ -54,7 +60,7 @@ def _versus(case: Case, pair: tuple[float, float]) -> str:
 
 
 def _sampling(case: Case) -> Trial:
-    grid = np.unique(np.geomspace(1, case.steps, 5).round())
+    grid = np.unique(np.geomspace(max(1, case.steps / WIDEST), case.steps, 5).round())
     pairs = [longer(case, steps) for steps in sorted({1.0, case.steps // case.asked.c})]
 
     def batch(rng: np.random.Generator) -> list[float]:
@@ -62,7 +68,7 @@ def _sampling(case: Case) -> Trial:
         slope = panel_curve(best[:, : len(grid)], grid).slope[len(grid) // 2]
         return [slope, *map(later_wins, np.split(best[:, len(grid) :], len(pairs), axis=1))]
 
-    span = f"Elo per decade from {case.budget(1)} to {case.budget(case.steps)}"
+    span = f"Elo per decade from {case.budget(grid[0])} to {case.budget(case.steps)}"
     chances = (Claim(_versus(case, pair), laws.best_of(pair[1], pair[0])) for pair in pairs)
     return Trial([Claim(span, 400, "slope"), *chances], batch)
 
@@ -128,10 +134,10 @@ def _best_split(case: Case) -> Trial:
     k = case.asked.k
 
     def batch(rng: np.random.Generator) -> list[float]:
-        short, split, whole = split_and_whole(case, rng).T
-        curve = laws.gap_of(later_wins(np.column_stack([short, whole])))
-        forecast = laws.chance_of(400 * math.log10(k) - curve)
-        return [later_wins(np.column_stack([whole, split])) - forecast]
+        best = split_and_whole(case, rng)
+        # From every session, since with a large K a short one seldom beats a long one.
+        curve = laws.gap_of(later_wins(best.reshape(-1, 2)))
+        return [split_wins(best) - laws.chance_of(400 * math.log10(k) - curve)]
 
     name = f"{k} sessions against one of {case.budget(k * case.each)}, less the curve's forecast"
     return Trial([Claim(name, 0)], batch)

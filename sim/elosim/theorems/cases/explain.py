@@ -7,7 +7,7 @@ import numpy as np
 
 from elosim.theorems import laws
 from elosim.theorems.cases.case import Case
-from elosim.theorems.cases.claims import longer, split_and_whole
+from elosim.theorems.cases.claims import longer, split_and_whole, split_wins
 from elosim.theorems.cases.symptoms import Symptom, estimate, symptoms
 from elosim.theorems.measure import later_wins
 from elosim.theorems.verdicts import Reading
@@ -104,6 +104,8 @@ def explain(case: Case, reach: float, rng: np.random.Generator) -> list[Break]:
     needs = ("falls",) if "falls" in broken else _NEEDS[case.theorem]
     breaks = [_described(name, broken[name]) for name in needs if name in broken]
     if case.theorem == "6.1":
+        if measured[0]["pace"].reading.measured < case.asked.margin:
+            return [_stalled(measured[0]["pace"])]
         breaks = [*_too_steep(case, reach, rng), *map(_on_two_scales, breaks)]
     return breaks or [_SHAPE if case.theorem.startswith("ours") else _UNCLEAR]
 
@@ -133,7 +135,7 @@ def still_fading(case: Case, reach: float, rng: np.random.Generator) -> str:
 
 def split_outcome(case: Case, rng: np.random.Generator) -> Reading:
     """How K sessions really fare against one with the same total."""
-    (found,) = estimate(case, lambda rng: [later_wins(split_and_whole(case, rng)[:, :0:-1])], rng)
+    (found,) = estimate(case, lambda rng: [split_wins(split_and_whole(case, rng))], rng)
     k = case.asked.k
     name = f"{k} sessions of {case.budget(case.each)} against one of {case.budget(k * case.each)}"
     return replace(found, name=name, expected=0.5)
@@ -172,6 +174,15 @@ def _too_steep(case: Case, reach: float, rng: np.random.Generator) -> list[Break
     consequence = "Branching there gains nothing. If the agent slows later, set freeze to that."
     assumption = "After the freeze, the session is slower than sampling"
     return [Break(assumption, finding, consequence, 400, slope.measured, slope.mcse)]
+
+
+def _stalled(pace: Symptom) -> Break:
+    return replace(
+        _described("pace", pace),
+        assumption="A continuation can improve on the frozen score",
+        consequence="The agent has stalled, so neither branching nor carrying on gains anything. "
+        "Only a fresh session can.",
+    )
 
 
 def _on_two_scales(found: Break) -> Break:
