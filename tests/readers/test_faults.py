@@ -51,7 +51,7 @@ def same(table, clean, columns=("budget", "score")):
     "score",
     [
         loss,
-        lambda rng, budget: rng.normal(-budget / 15),
+        lambda rng, budget: rng.normal(-budget / 12),
         lambda rng, budget: rng.normal(9 * np.exp(-budget), 0.5),
     ],
 )
@@ -70,6 +70,12 @@ def test_scores_without_a_trend_draw_no_warning():
     # Each sign is set to 1 in 2,000 or less, so three or more in 60 has a chance below 1 in 1,000.
     draws = (log(lambda rng, budget: rng.standard_t(3, len(budget)), seed) for seed in range(60))
     assert sum(bool(read_logs(one).warnings) for one in draws) <= 2
+
+
+@pytest.mark.parametrize("inflection", ["3M", "10M"])
+def test_an_agent_that_slows_down_is_not_read_the_wrong_way(inflection):
+    table = elosim.simulate("diminishing", settings={"inflection": inflection}, sessions=10).table
+    assert not read_logs(table).warnings
 
 
 def test_a_stated_end_is_a_last_row():

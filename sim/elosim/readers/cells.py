@@ -68,7 +68,7 @@ def fingerprints(cells: Cells) -> Codes:
 
 def _distinct(cells: Cells) -> Any:
     try:
-        return pd.factorize(getattr(cells, "array", cells))
+        return pd.factorize(cells)
     except (TypeError, NotImplementedError):  # lists and the like
         return pd.factorize(np.array([str(cell) for cell in cells], dtype=object))
 

@@ -2,10 +2,12 @@
 good."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import bdtrc
 
 from elosim.arrays import Bools, Floats, Ints
 from elosim.errors import listed
+from elosim.readers.faults.budgets import before
 from elosim.readers.options import flag
 from elosim.trajectories.table import Trajectories
 
@@ -31,14 +33,15 @@ def of_direction(table: Trajectories) -> list[str]:
     ]
 
 
+@np.errstate(over="ignore")
 def _worsening(table: Trajectories, scores: Floats) -> Bools:
-    """[task] Whether any of three signs shows. Rows are in order."""
+    """[task] Whether any sign of it shows. Rows are in order."""
     session, sessions = table.session, len(table.ends)
     sizes = np.bincount(session, minlength=sessions)
     size, row = sizes[session], np.arange(len(session))
     place = row - (sizes.cumsum() - sizes)[session]
 
-    def by_task(values: Ints | Bools) -> Ints:
+    def by_task(values: Ints | Bools | Floats) -> Ints:
         return np.bincount(table.task, values, len(table.tasks)).astype(np.int64)
 
     def changes(start: Bools, lag: Ints) -> tuple[Ints, Ints]:
@@ -58,10 +61,20 @@ def _worsening(table: Trajectories, scores: Floats) -> Bools:
     # Noise hides a trend from one row to the next, but not across half of a session.
     falls, rises = changes(place < size // 2, (size + 1) // 2)
     agree = by_task(falls > rises) >= 3 * by_task(falls < rises)
-    noisy = mostly(by_task(falls), by_task(rises), 2 / 3) & agree
-    # A loss that soon levels off has its largest value in the first tenth of nearly every session.
-    early, late = (
-        table.per_session(np.fmax, np.where(part, scores, np.nan))
-        for part in (place < size // 10, place >= size // 10)
+    falls, rises = by_task(falls), by_task(rises)
+    # A slowing agent's attempts get worse too, but gently, and its records keep coming. Without
+    # any trend, row k would be a record once in k times.
+    records = scores > before(session, pd.Series(scores).groupby(session).cummax().to_numpy())
+    late = place >= np.maximum(size // 10, 1)
+    seen, usual = (
+        by_task(np.bincount(session, late * own, sessions)) for own in (records, 1 / (place + 1))
     )
-    return steady | noisy | mostly(by_task(early > late), by_task(early <= late), 0.8, 0.1)
+    steep = mostly(falls, rises, 0.8) & (seen < usual)
+    stalled = mostly(falls, rises, 2 / 3) & (seen + 1 < usual / 20)
+    # A loss that soon levels off starts well clear of all that comes after its first tenth.
+    rest = pd.Series(scores[late]).groupby(session[late])
+    bar = (rest.max() + rest.std()).reindex(range(sessions)).to_numpy()
+    first = table.per_session(np.fmax, np.where(place == 0, scores, np.nan))
+    bar = np.where(sizes >= 10, bar, np.nan)
+    sudden = mostly(by_task(first > bar), by_task(first <= bar), 0.8, 0.1)
+    return steady | (agree & (steep | stalled)) | sudden

@@ -46,6 +46,7 @@ def of_failures(table: Trajectories) -> list[str]:
     ]
 
 
+@np.errstate(over="ignore")  # the largest float is a common penalty
 def _codes(values: Floats, counts: Ints, *, best: bool) -> Floats:
     """The failure codes at the start of these distinct scores, which run from one extreme."""
     for k in range(min(MOST_CODES, len(values) - 2), 0, -1):
@@ -70,6 +71,7 @@ def _codes(values: Floats, counts: Ints, *, best: bool) -> Floats:
     return values[:0]
 
 
+@np.errstate(over="ignore")
 def of_noise(table: Trajectories) -> list[str]:
     """Sessions that reach one optimum by different sums differ in the last digits, and each such
     difference counts as a win."""
