@@ -112,9 +112,9 @@ def _gathered(roots: dict[str, Path], folder: Path) -> Sources:
             for other, file in _files(wanted, [str(folder), *sys.path]):
                 if other not in found and other not in waiting:
                     waiting[other] = file
-    for name, (file, _) in list(found.items()):
+    for name, (own, _) in list(found.items()):
         # A folder without __init__.py stands as an empty package.
-        parent = Path(file).parent.parent if Path(file).stem == "__init__" else Path(file).parent
+        parent = Path(own).parents[Path(own).stem == "__init__"]
         while (name := name.rpartition(".")[0]) and name not in found:
             found[name], parent = (str(parent / "__init__.py"), b""), parent.parent
     return tuple((name, *found[name]) for name in sorted(found))

@@ -16,6 +16,7 @@ STUDY = {
     "replicates": 3,
 }
 ONE, TEN = "fixed(sessions=1)", "fixed(sessions=10)"
+T_2 = 4.303  # the 97.5% point of Student's t for three replicates
 
 
 def run(**keys):
@@ -33,6 +34,12 @@ def test_the_default_figure_is_a_line_over_a_numeric_factor():
     slopes = np.array([100, 200, 300])
     expected = [np.c_[slopes, decades * (400 - slopes)] for decades in (2, 1)]
     np.testing.assert_allclose(points(figure.axes[1]), expected, atol=0.01)
+
+
+def test_the_default_figure_keeps_the_factor_with_most_levels():
+    agents = {"agent": "steady", "faults": ["none", "pace(factor=2)", "pace(factor=3)"]}
+    (panel,) = run(agents=agents, design={"checkpoints": 3}).plot().axes
+    assert [text.get_text() for text in panel.get_yticklabels()] == agents["faults"]
 
 
 def test_a_named_figure_draws_paired_differences_and_says_what_it_averages():
@@ -59,7 +66,7 @@ def test_bars_are_95_percent_intervals():
     bars = np.array(result.plot().axes[0].containers[0][2][0].get_segments())[..., 0]
     rows = result.summary.query("measure == 'mean_slope' and estimator == @ONE")
     np.testing.assert_allclose(bars.mean(axis=1), rows["estimate"], rtol=1e-6)
-    np.testing.assert_allclose(np.ptp(bars, axis=1), 3.92 * rows["mcse"], rtol=1e-3)
+    np.testing.assert_allclose(np.ptp(bars, axis=1), 2 * T_2 * rows["mcse"], rtol=1e-3)
 
 
 def test_only_a_measure_with_an_ideal_has_stems():
@@ -77,7 +84,7 @@ def test_markdown_reads_from_the_top_and_the_page_has_the_cells(tmp_path):
     assert sorted(order, key=text.index) == order
     assert "by condition" in page
     assert "by condition" not in text
-    assert page.count("<th>Time a replicate") == 1
+    assert page.count(">Time a replicate (ms)</th>") == 1
 
 
 def test_parts_of_different_kinds_share_a_report_and_keep_their_own_results(tmp_path):

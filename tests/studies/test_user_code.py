@@ -61,7 +61,8 @@ def test_a_function_carries_its_helper_as_it_is_in_memory(tmp_path):
 
 def test_a_study_in_which_everything_fails_has_no_ranks(cli, tmp_path):
     (tmp_path / "mine.py").write_text("def a(curve): return 1 / 0\nb = a")
-    text = 'replicates = 2\nagents = "steady"\nestimators = ["mine.py:a", "mine.py:b"]'
+    text = 'replicates = 2\nagents = "steady"\nestimators = ["mine.py:a", "mine.py:b"]\n'
+    text += "pipeline = { resamples = 0 }"
     (tmp_path / "study.toml").write_text(text)
     outcome = cli("run", tmp_path / "study.toml", "--out", tmp_path / "out", "--jobs", 1)
     assert outcome.code == 1

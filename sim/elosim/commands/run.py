@@ -93,8 +93,8 @@ def run(
 def run(study: str | Path | Mapping[str, Any], *, replay: str, **options: Any) -> Replay: ...
 
 
-@suggests_keywords
-def run(  # type: ignore[misc]
+@suggests_keywords  # type: ignore[misc]
+def run(
     study: str | Path | Mapping[str, Any],
     *,
     out: str | Path | None = None,

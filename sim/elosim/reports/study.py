@@ -84,7 +84,7 @@ class StudyReport:
             top += [*_pictures(summary), *_tables(summary)]
             ran = f"{'This part' if in_parts else 'The study'} has {size(summary.study)}."
             method.append(Paragraph(ran + f" Its seed is {own.seed}." * (own.seed != header.seed)))
-            if every_plot or not own.figures:
+            if (every_plot or not own.figures) and not summary.all_failed:
                 unnamed = [
                     p for name, p in generic_plots(summary).items() if name not in own.figures
                 ]
@@ -110,7 +110,7 @@ def _findings(summary: Summary) -> list[str]:
             f"Every replicate failed, so there is no result. The first: {summary.failures[0].error}"
         ]
     header = summary.study.header
-    if header.findings or header.question:
+    if header.findings or (header.name and header.question):  # a part may answer in its own words
         return [filled(text, [summary]) for text in header.findings]
     return [_leader(summary)]
 

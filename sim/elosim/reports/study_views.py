@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
+from scipy.special import stdtrit
 
 from elosim.arrays import Floats
 from elosim.reports.document import Picture, Table
@@ -86,9 +87,10 @@ def _caption(summary: Summary, grid: Grid) -> str:
 def _drawn(summary: Summary, chart: Chart, grid: Grid) -> Figure:
     x, lines, facets = grid.dimensions
     found = np.empty((*(len(own.steps) for own in grid.dimensions), 2))
+    reach = stdtrit(max(grid.study.header.replicates - 1, 1), 0.975)  # errors are estimates too
     for index, query in grid.queries.items():
         scale = 100 if query.measure.percent and not chart.over else 1
-        found[index] = np.multiply(query.answer(summary), (scale, 1.96 * scale))
+        found[index] = np.multiply(query.answer(summary), (scale, reach * scale))
     numbers, count = x.numbers, len(facets.steps)
     columns = 2 if count == 4 else min(count, 3)
     by_measure = facets.steps[0].measure is not None
@@ -122,9 +124,8 @@ def _drawn(summary: Summary, chart: Chart, grid: Grid) -> Figure:
         texts = [label(step.full, 60) for step in lines.steps]
         fitting = int(size[0] * columns / (0.65 + 0.068 * max(map(len, texts))))
         rows = -(-len(texts) // max(fitting, 1))
-        figure.legend(
-            axes[0].containers, texts, loc="outside upper center", ncols=-(-len(texts) // rows)
-        )
+        handles: list[Any] = axes[0].containers
+        figure.legend(handles, texts, loc="outside upper center", ncols=-(-len(texts) // rows))
     return figure
 
 
@@ -132,7 +133,7 @@ def _lines(panel: Axes, x: Dimension, at: Floats, found: Floats, log: bool | Non
     """`found` is [x, line, value and half of its interval]."""
     order = np.argsort(at)
     if log is None:
-        log = at.min() > 0 and at.max() >= 4 * at.min() and np.ptp(np.diff(at[order])) > 0
+        log = bool(0 < 4 * at.min() <= at.max() and np.ptp(np.diff(at[order])) > 1e-9 * at.max())
     for line in range(found.shape[1]):
         value, reach = found[order, line].T
         panel.errorbar(at[order], value, np.nan_to_num(reach), linewidth=1.4, **_style(line))
@@ -150,7 +151,7 @@ def _dots(panel: Axes, x: Dimension, found: Floats) -> None:
     for line in range(count):
         value, reach = found[:, line].T
         y = np.arange(rows) + 0.7 * ((line + 0.5) / count - 0.5)
-        panel.errorbar(value, y, xerr=np.nan_to_num(reach), **_style(line) | {"linestyle": "none"})
+        panel.errorbar(value, y, xerr=np.nan_to_num(reach), **_style(line, joined=False))
     for row in range(0, rows, 2):
         panel.axhspan(row - 0.5, row + 0.5, color="#f3f3f3", linewidth=0, zorder=-1)
     panel.set_yticks(range(rows), [label(step.full, 44) for step in x.steps])
@@ -158,9 +159,10 @@ def _dots(panel: Axes, x: Dimension, found: Floats) -> None:
     panel.locator_params(axis="x", nbins=5)
 
 
-def _style(line: int) -> dict[str, Any]:
+def _style(line: int, *, joined: bool = True) -> dict[str, Any]:
     lap, place = divmod(line, len(COLOURS))
     marker, dashes = MARKERS[(place + lap) % len(MARKERS)], ("-", ":", "-.")[lap % 3]
+    dashes = dashes if joined else "none"
     return {"color": COLOURS[place], "marker": marker, "linestyle": dashes, "elinewidth": 1}
 
 

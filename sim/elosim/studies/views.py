@@ -19,7 +19,7 @@ from elosim.studies.study import Study, StudyFile
 MOST_POINTS = 5_000
 MOST_PANELS = 24
 # What the default figure can hold and still be read.
-FEW_LINES, FEW_PANELS, FEW_ROWS = 7, 9, 24
+FEW_LINES, FEW_PANELS, FEW_ROWS = 7, 12, 24
 
 _CALL = re.compile(r"([^(),]+)\((\w+)=([^(),]+)\)")
 
@@ -169,7 +169,7 @@ def step_of(header: Header, levels: dict[str, str]) -> Step:
 
 
 def default_chart(study: Study, main: Measure) -> Chart:
-    """Lines over a numeric factor if there is one, and otherwise dots by condition or by arm."""
+    """Lines over a numeric factor if there is one, and otherwise dots by a factor or by arm."""
     found = factors(study)
     sizes = {factor.name: len(factor.levels) for factor in found if not factor.of_arms}
     of_arms = [factor.name for factor in found if factor.of_arms]
@@ -177,13 +177,20 @@ def default_chart(study: Study, main: Measure) -> Chart:
     def numeric(names: Sequence[str]) -> list[str]:
         return [name for name in names if dimension(study, name, {}, [main]).numbers]
 
+    arms, across = (
+        "arm" if of_arms else "",
+        numeric([f for f in sizes if sizes[f] <= 10 * FEW_ROWS]),
+    )
+    longest = max(across, key=sizes.__getitem__, default="")
+    widest = max((f for f in sizes if sizes[f] <= 2 * FEW_ROWS), key=sizes.__getitem__, default="")
     few_arms = len(study.arms) <= FEW_LINES
-    if few_arms and (across := numeric([f for f in sizes if sizes[f] <= 10 * FEW_ROWS])):
-        x, lines = max(across, key=sizes.__getitem__), "arm" if of_arms else ""
-    elif len(of_arms) == 1 and numeric(of_arms):
+    # A trend over three levels or more is worth a crowded legend.
+    if longest and (few_arms or (sizes[longest] > 2 and len(study.arms) <= 2 * FEW_LINES)):
+        x, lines = longest, arms
+    elif len(of_arms) == 1 and len(study.arms) > 2 and numeric(of_arms):
         x, lines = of_arms[0], ""
-    elif few_arms and 1 < len(study.conditions) <= FEW_ROWS:
-        return Chart(name=main.name, x="condition", lines="arm" if of_arms else "")
+    elif few_arms and widest:
+        x, lines = widest, arms
     else:
         x, lines = "arm", ""
     rest = [name for name in sizes if name != x]
