@@ -144,6 +144,7 @@ def test_weights_have_no_scale_and_their_errors_are_a_sandwich():
     [
         ("model_a,model_b,winner\nx,y,model_a\nx,y,tie (bothbad)\ny,x,model_b\nx,y,both_bad", ()),
         ("Player 1,Player 2,winner\nx,y,1\nx,y,draw\ny,x,2\nx,y,tie", ()),
+        ("p_a,p_b,winner_p_a,winner_p_b\nx,y,1,0\nx,y,0,0\ny,x,0,1\ny,x,0,0", ()),
         ("winner,loser,count\nx,y,3\ny,x,1", ()),
         (
             "home,away,result\nx,y,Home\ny,x,away\nx,y,x\nx,y,y",

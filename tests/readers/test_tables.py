@@ -195,6 +195,7 @@ def test_doubts_are_settled_by_an_option_or_warned_of(write, rows):
 def test_a_hash_is_no_comment_in_a_name_or_a_quoted_cell(write, rows):
     path = write('session,budget,score,code\n#1,1,2,"x = 1\n# a, b"\n#2,1,3,\n')
     assert [row[2:] for row in rows(path)] == [("#1", 1, 2), ("#2", 1, 3)]
+    assert len(rows(write("session,budget,score\n# 1,1,2\n# one, two, three\n# 2,1,3\n"))) == 2
 
 
 def test_lines_do_not_depend_on_where_blocks_end(write, monkeypatch):

@@ -59,6 +59,10 @@ def test_a_pivoted_frame_keeps_its_systems_and_tasks(rows):
     for across, down in (("budget", "session"), ("session", "budget")):
         wide = long.pivot(index=["system", "task", down], columns=across, values="score")
         assert rows(wide) == rows(long)
+    unnamed = pd.DataFrame({"r1": [0.5, 0.25, 0.5], "r2": [0.75, 0.5, None]}, [1000, 2000, 4000])
+    assert [row[3:] for row in rows(unnamed)] == EXPECTED
+    with pytest.raises(InputError, match="a session or the budget"):
+        read_logs(unnamed.reset_index(drop=True), wide="sessions")
 
 
 @pytest.mark.parametrize(

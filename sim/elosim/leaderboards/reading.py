@@ -11,6 +11,7 @@ from elosim import limits
 from elosim.arrays import Floats, Ints
 from elosim.errors import InputError, listed, unknown
 from elosim.leaderboards.games import Games
+from elosim.readers.cells import number
 from elosim.readers.header import MissingColumn, key
 from elosim.readers.options import flag
 from elosim.readers.tables import Names, Table, TableSource, read_table, renamed, titles_of
@@ -58,7 +59,9 @@ def read_games(
             encoding=encoding,
             sheet=sheet,
             hint=lambda title: "".join(
-                f" Name it with --column {role}=NAME" for role in COLUMNS if column[role] == title
+                f" Name it with --column {role}=NAME"
+                for role in COLUMNS
+                if column.get(role) == title
             ),
         )
 
@@ -69,6 +72,9 @@ def read_games(
         if given.keys() & POINTS or not (sides := _sides(titles, column["winner"])):
             raise
         column |= dict(zip(POINTS, sides, strict=True))
+        marks = {f"won by {side}": f"winner_{column[side]}" for side in POINTS}
+        if key(column["winner"]) not in map(key, titles) and set(marks.values()) <= set(titles):
+            column = {side: column[side] for side in POINTS} | marks
         table = read(asked)
     # A column of that name may hold words, as a boxer's weight does.
     labels = {title: table.names[title].labels for title in usual if title in table.names}
@@ -133,6 +139,7 @@ def _sides(titles: list[str], winner: str) -> tuple[str, str] | None:
     pairs = [
         (title, spelled[other])
         for own, title in spelled.items()
+        if not own.startswith("winner")
         for first, second in _ENDINGS
         if own.endswith(first) and (other := own.removesuffix(first) + second) in spelled
     ]
@@ -192,6 +199,10 @@ def _points(
     table: Table, column: dict[str, str], players: tuple[str, ...], left: Ints, right: Ints
 ) -> Floats:
     """[game] The left player's. The winner is a side, a tie, or one of the two players' names."""
+    if "winner" not in column:  # a column of ones and zeros for each side, and neither for a tie
+        marks = (table.filled(column[f"won by {side}"]) for side in POINTS)
+        first, second = (own.among(lambda text: number(text, ".") == 1) for own in marks)
+        return (1.0 + first - second) / 2
     winner = table.filled(column["winner"])
     if sides := [side for side in POINTS if column[side] == column["winner"]]:
         return np.full(len(table), POINTS[sides[0]])

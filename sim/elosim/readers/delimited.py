@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from elosim.errors import listed
-from elosim.readers.cells import DATE, number, objects
+from elosim.readers.cells import number, objects
 from elosim.readers.header import Chunk, Header, key
 
 RARE = 0.05  # short rows are a writer's habit if more than this share of rows have their width
@@ -24,7 +24,7 @@ def chunks(head: list[str], rest: Iterator[str], header: Header, size: int) -> I
     """`head` is the first lines of the file, among which the header is looked for."""
     csv.field_size_limit(2**31 - 1)  # logs keep whole programs in a cell
     line, header.separator = _find_header(head, header)
-    body = _Body(header, _split(head[line], header.separator))
+    body = _Body(header, _split(head[line], header.separator), head[line + 1 :])
     yield [], dict.fromkeys(body.found)  # a missing column is told before any trouble in the rows
     lines, first = chain(head[line + 1 :], rest), line + 2
     while block := list(islice(lines, size)):
@@ -70,7 +70,7 @@ def _find_header(head: list[str], header: Header) -> tuple[int, str]:
 class _Body:
     """The rows under one header."""
 
-    def __init__(self, header: Header, titles: list[str]) -> None:
+    def __init__(self, header: Header, titles: list[str], below: list[str]) -> None:
         self.header, self.titles, self.separator = header, titles, header.separator
         self.found = header.find(titles)
         self.wanted = {at for column, at in self.found.items() if column in header.wanted}
@@ -79,6 +79,7 @@ class _Body:
         self.lasts: list[str] = []  # a sample of the last column
         self.torn: list[int] = []
         self.padded = False
+        self.all_hashed = all(line.startswith("#") for line in below if line.strip())
 
     def regular(self, block: list[str], first: int) -> Chunk | None:
         """Through pandas' much faster parser, if no line needs a closer look."""
@@ -152,12 +153,12 @@ class _Body:
             return False
         row, width = _split(line, self.separator), len(self.titles)
         goes_on = line.count('"') % 2  # in a quoted cell, on the next line
-        if line.startswith("# ") or any(row[width:]) or (len(row) < width and not goes_on):
+        if line.startswith("# ") and not self.all_hashed:
             return True
-        cells = (row[at] for at in self.numeric if at < len(row))
-        return any(
-            number(c, ".") is None and number(c, ",") is None and not DATE.search(c) for c in cells
-        )
+        if any(row[width:]) or (len(row) < width and not goes_on):
+            return True
+        cells = [row[at] for at in self.numeric if at < len(row)]
+        return bool(cells) and not any(re.match(r"\W*\d", cell) for cell in cells)
 
     def _holds_data(self, row: list[str], at: int) -> bool:
         """False for a row that is empty, a code fence, or the header again."""

@@ -1,11 +1,13 @@
 """Wide tables, which have a column of scores for each session or for each budget."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from elosim.budgets import parse_budget
 from elosim.errors import InputError, listed, unknown
@@ -40,6 +42,11 @@ def read_wide(
 ) -> Table:
     """The table under its roles' names. `missing` is the error to raise if it is not wide."""
 
+    if not isinstance(source, pd.DataFrame):
+        label = os.fspath(source)
+    elif source.index.names == [None] and not source.index.equals(pd.RangeIndex(len(source))):
+        source = source.rename_axis(INDEX)
+
     def read(required: Sequence[str], numbers: Sequence[str] = ()) -> Table:
         return read_table(
             source,
@@ -71,7 +78,7 @@ def read_wide(
     if not layout.scores:
         raise InputError(f"{label}: no column is left to hold scores, among {listed(titles)}")
     idle = [f"--{o.replace('_', '-')}" for o in ("failed", "time_format") if reading.get(o)]
-    idle += ["--axis time"] * (reading.get("axis") == "time")
+    idle += [f"--axis {axis}" for axis in ("time", "rows") if reading.get("axis") == axis]
     for role, name in (reading.get("columns") or {}).items():
         if role not in (*NAMED, "budget", "score", "end"):
             idle.append(f"--column {role}")
@@ -159,6 +166,8 @@ def _one_by_one(texts: Sequence[str]) -> bool:
 
 def _of_sessions(free: list[str], column: dict[str, str]) -> _Layout:
     across = column.get("budget") or next(iter(free), None)
+    if across and "budget" not in column and _NUMBERED.fullmatch(across):
+        raise InputError(f"is {across!r} a session or the budget? Add --column budget=NAME")
     titles = (t for t in free if t not in (across, INDEX) and not _SUMMARY.fullmatch(t))
     return _Layout("session", {title: title for title in titles}, across)
 

@@ -99,6 +99,7 @@ def of_noise(table: Trajectories) -> list[str]:
     ]
 
 
+@np.errstate(over="ignore")
 def tied(table: Trajectories, tolerance: float) -> Trajectories:
     """From a task's best score down, all within `tolerance` of one take its value. Small steps do
     not chain, so no score moves by more than that."""
