@@ -3,7 +3,7 @@
 from functools import partial
 
 import pandas as pd
-from field_sources import CAUTION, PAPER, better_rule, by_source, ratio
+from field_sources import CAUTION, PAPER, better_rule, by_source, failures, ratio
 
 from elosim.reports.document import Document, Heading, Paragraph, Picture, Points, Table, with_error
 from elosim.reports.figures import COLOURS, MARKERS, REFERENCE, panels, styled
@@ -21,6 +21,11 @@ def against_rule(results, sessions):
     columns = {"sessions": sessions, "rule": rule, "default_loss": losses[DEFAULT]}
     columns |= {"rule_loss": losses[rule], "ahead": paired()[DEFAULT]}
     return pd.DataFrame(columns | {"mcse": paired("mcse")[DEFAULT]}).reset_index()
+
+
+def gap(row):
+    side = "behind" if row.ahead < 0 else "ahead"
+    return f"{with_error(abs(row.ahead), row.mcse, 1)} points {side}"
 
 
 @styled
@@ -53,8 +58,7 @@ def advice_report(results):
             f"{with_error(value, error, 2)} times as much as {PAPER[rule]}, the better of the "
             f"paper's two, over {len(own)} sources of real runs. That "
             f"{'meets' if value <= target else 'misses'} the target of {target:.2f}. It does worst "
-            f"on {worst.source}, where it is {with_error(abs(worst.ahead), worst.mcse, 1)} points "
-            f"{'behind' if worst.ahead < 0 else 'ahead'}, which "
+            f"on {worst.source}, where it is {gap(worst)}, which "
             f"{'meets' if worst.ahead >= -MOST_BEHIND else 'misses'} the target of at most "
             f"{MOST_BEHIND} behind."
         )
@@ -67,7 +71,11 @@ def advice_report(results):
         "Mean loss in points. The ratio is the default's loss over that of the better rule in the "
         "same row, and its error is the standard error between sources."
     )
-    failed = results.query("measure == 'failed' and world == 'real' and strategy == @DEFAULT")
+    llm = table.set_index(["source", "sessions"]).loc["codamosa", 5]
+    findings.append(
+        "On codamosa, the largest source that uses a language model, the default is "
+        f"{gap(llm)} with a pilot of 5."
+    )
     top = [
         Paragraph(
             "You have run a few whole sessions of an agent as a pilot, and must choose how many "
@@ -91,14 +99,15 @@ def advice_report(results):
             "sessions, and the advised split, of at most eight sessions, is played with the "
             "others. The pilot is not charged. The default's prior was shaped on the shaping "
             "sources, so the held-out ones are the fairer test. The pools of codamosa are too "
-            "small to spare a pilot of ten. The default raised an error on at most "
-            f"{failed.estimate.max():.1%} of a source's pilots."
+            f"small to spare a pilot of ten. {failures(results)}"
         ),
         Paragraph(
             "The best split is chosen in hindsight, so even perfect advice would show a loss, and "
             "no ratio could reach zero. A source's error counts its pools, and the luck of their "
             "sessions where pools are few. The worst of many noisy sources tends to look worse "
-            "than it is. The figures for each source are in by-source.csv."
+            "than it is. On random-search all splits are truly equal, but for the trials lost when "
+            "a split does not divide the budget, so a gap there is mostly the luck of its few "
+            "sessions. The figures for each source are in by-source.csv."
         ),
         Paragraph(f"{CAUTION} The report in reports/field describes the sources and credits them."),
     ]

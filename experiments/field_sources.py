@@ -73,3 +73,10 @@ def ratio(losses, strategy):
     own, rule = losses[strategy], losses[better_rule(losses)]
     value = own.mean() / rule.mean()
     return value, (own - value * rule).sem() / np.abs(rule.mean())
+
+
+def failures(results):
+    worst = results[results.measure == "failed"].estimate.max()
+    if not worst:
+        return "No strategy raised an error."
+    return f"A strategy raised an error on up to {worst:.1%} of a source's pilots."

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from field_figures import NAMES, side_by_side, verdicts
 from field_pilots import FRESH, REAL, REFERENCE
-from field_sources import CAUTION, POOL_SIZES, better_rule, by_source, ratio
+from field_sources import CAUTION, POOL_SIZES, better_rule, by_source, failures, ratio
 from scipy.stats import spearmanr
 
 from elosim.reports.document import Document, Heading, Paragraph, Picture, Points, Table, with_error
@@ -81,6 +81,18 @@ def findings(found, strategies):
     ]
 
 
+def flattered(results):
+    """The strategy whose standing the population overstates most, on the held-out sources."""
+    real, own = (by_source(results, w, 5).loc["held out"].mean() for w in ("real", "population"))
+    name = (real.rank() - own.rank()).idxmax()
+    return (
+        f"The strategy that it flatters most is {NAMES[name]}, which is number "
+        f"{own.rank()[name]:.0f} on the population and number {real.rank()[name]:.0f} on the "
+        "held-out sources. So use the population to screen ideas, and real pools to choose between "
+        "close rivals."
+    )
+
+
 def ratios(results):
     """A row for each estimator."""
     parts = {
@@ -117,7 +129,6 @@ def verdicts_report(results, sources, pairs):
     real = by_source(results, "real", 5)
     between = correlation(real.loc["held out"], real.loc["shaping"].mean())
     floor = real.loc["held out"].loc["random-search"].filter(like="fixed")
-    failed = results[results.measure == "failed"].estimate.max()
     targets = [f"{CORRELATION} or more", *[f"{RATIO_GAP} or less"] * 2, f"{OUTLIERS:.0%} or less"]
     rows = [[group, WORLDS[world], *cells(own)] for (group, world), own in found.items()]
     header = [
@@ -136,12 +147,14 @@ def verdicts_report(results, sources, pairs):
             "distribution over agents, and for contrast twelve smooth agents that follow the Elo "
             "model or settle in basins."
         ),
-        Points(findings(found, real.shape[1])),
+        Points([*findings(found, real.shape[1]), flattered(results)]),
         Picture(
             "verdicts",
             partial(verdicts, results, sources),
             "Left and middle: each strategy's mean loss, in the order of the real runs, whose bars "
-            "are one standard error between sources. Right: the real pilots that are outliers.",
+            "are one standard error between sources. The population was shaped to resemble the "
+            "shaping sources, and the others were held out. Right: the real pilots that are unlike "
+            "any simulated one, with the target dashed.",
         ),
         Table(
             ["Sources", "Simulator", *header],
@@ -167,13 +180,15 @@ def verdicts_report(results, sources, pairs):
         Heading("Method and limits"),
         Paragraph(
             "Losses come from the field test of docs/field.md, with pilots of five sessions. The "
-            "policies use no pilot. Each real pool is tested at its whole budget, a quarter and a "
+            "estimators in the table above advise a split from the pilot. The other strategies are "
+            "fixed splits, and policies that stop and start sessions without a pilot. Each real "
+            "pool is tested at its whole budget, a quarter and a "
             "sixteenth, and each of those is a case. Means are taken within a source and then over "
             "sources. Small pools inflate every loss: on random-search, where all splits are truly "
             f"equal, the fixed ones still lose {floor.min():.1f} to {floor.max():.1f} points. So "
             f"simulated pools have {POOL_SIZES['shaping']} sessions against the shaping sources "
             f"and {POOL_SIZES['held out']} against the held-out ones, as the median source of each "
-            f"group has. No strategy raised an error on over {failed:.1%} of a source's pilots."
+            f"group has. {failures(results)}"
         ),
         Paragraph(
             "Real sources also disagree with each other, which limits what any one simulator can "
