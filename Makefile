@@ -7,10 +7,10 @@ DATA := ../shared/data
 # The tuning study and the smoke test keep no report. Some others read public logs.
 STUDIES := $(filter-out calibrated-tuning smoke,$(basename $(notdir $(wildcard experiments/*.toml))))
 ifeq ($(wildcard $(DATA)),)
-STUDIES := $(filter-out paper-audit real-logs,$(STUDIES))
+STUDIES := $(filter-out paper-audit,$(STUDIES))
 endif
 
-.PHONY: report test lint bench studies theory real-draws pools $(STUDIES)
+.PHONY: report test lint bench studies theory real-draws pools field $(STUDIES)
 .NOTPARALLEL:
 
 report: .venv/ready
@@ -29,7 +29,7 @@ bench: .venv-dev/ready
 	$(DEV)/python experiments/bench_speed.py
 	$(DEV)/python experiments/bench_scale.py
 
-studies: theory $(STUDIES) $(if $(wildcard $(DATA)),real-draws)
+studies: theory $(STUDIES) $(if $(wildcard $(DATA)),real-draws field)
 
 theory: .venv-dev/ready
 	$(DEV)/elosim check --out reports/theory
@@ -37,8 +37,14 @@ theory: .venv-dev/ready
 real-draws: .venv-dev/ready
 	$(DEV)/python experiments/real_draws.py $(DATA)/codeevolve-iid/samples.csv reports/real-draws
 
-pools: .venv-dev/ready
+pools: build/pools/ready
+
+build/pools/ready: experiments/pools.py | .venv-dev/ready
 	$(DEV)/python experiments/pools.py build/pools
+	touch $@
+
+field: .venv-dev/ready pools
+	$(DEV)/python experiments/field.py $(DATA) build/pools
 
 $(STUDIES): .venv-dev/ready
 	$(DEV)/elosim run experiments/$@.toml --out reports/$@
