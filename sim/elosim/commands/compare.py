@@ -17,12 +17,13 @@ from elosim.comparison import footing, records
 from elosim.comparison.doubts import doubts
 from elosim.comparison.pairs import Pair, compare_pairs, pairings
 from elosim.comparison.sensitivity import of_verdicts
+from elosim.comparison.window import default_panel
 from elosim.decisions.advice import Spending
 from elosim.errors import InputError
 from elosim.keywords import suggests_keywords
 from elosim.readers.logs import ReadOptions, Source, read_logs
 from elosim.reports.document import Document
-from elosim.trajectories.grid import RATIO, default_grid, reach
+from elosim.trajectories.grid import reach
 from elosim.trajectories.panel import REACH, best_so_far
 
 
@@ -166,23 +167,14 @@ def compare(
     logs = read_logs(source, cost=cost, **reading)
     table = footing.priced(logs.table, price) if price else logs.table
     wanted = pairings(table.systems, baseline)
-    splits, start = {}, 0.0
+    splits = {}
     if split or sessions:
         total = total or float(reach(table).min() if grid is None else grid[-1])
         advised = Spending(total, max_sessions) if split else None
         splits = footing.chosen_splits(table, sessions or {}, advised, rng)
-        counts = np.array([own.sessions for own in splits.values()])
-        if grid is None:  # nobody would split a total whose parts end before their first score
-            start = min(counts.max() * default_grid(table, total)[0], total / RATIO)
-        table = footing.grouped(table, counts, rng)
-    panel = (
-        footing.thinned(table, default_grid(table, total))
-        if grid is None
-        else best_so_far(table, grid)
-    )
-    panel = panel.at(
-        (panel.checkpoints >= start) & (REACH * panel.checkpoints <= (total or np.inf))
-    )
+        table = footing.grouped(table, np.array([own.sessions for own in splits.values()]), rng)
+    panel = default_panel(table, total) if grid is None else best_so_far(table, grid)
+    panel = panel.at(REACH * panel.checkpoints <= (total or np.inf))
     logged = footing.logged_at(table, panel.checkpoints)
     pairs = compare_pairs(panel, wanted, rng, sampled=sample_tasks, logged=logged)
     unit = "dollars" if price else logs.unit

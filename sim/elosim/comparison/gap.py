@@ -37,8 +37,11 @@ class Gap:
             played = duel.reaching().min(axis=1)[:, shared] > 0
             rest = replace(rates, by_task=rates.by_task - played * rates.excess / rates.tasks)
             reach = max(reach, Test.of(shuffled(rest, shuffles, rng)).reach)
-        chances = test.p(rates.z), test.p(-rates.z), 1 / len(test.null)
-        return cls(shared, duel.budgets[shared], rates, reach, *chances)
+        ahead, behind = test.p(rates.z), test.p(-rates.z)
+        for z, p in ((rates.z, ahead), (-rates.z, behind)):
+            if p > LEVEL:  # the band must not show a lead that the test does not
+                reach = max(reach, float(z.max()) + 1e-6)
+        return cls(shared, duel.budgets[shared], rates, reach, ahead, behind, 1 / len(test.null))
 
     @property
     def p(self) -> float:

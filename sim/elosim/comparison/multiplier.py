@@ -14,9 +14,11 @@ from elosim.arrays import Floats
 from elosim.comparison.duel import Duel
 from elosim.comparison.passage import Passage, passage
 from elosim.comparison.rates import Rates
-from elosim.comparison.shuffles import CHUNK, SHUFFLES, Test, shuffled
+from elosim.comparison.shuffles import CHUNK, LEVEL, SHUFFLES, Test, shuffled
 
 MOST_CHECKPOINTS = 30  # each meets every other, so a finer grid is thinned
+SEEMING = 0.25  # a one-sided p-value that only has to back up another test
+ROUNDING = 0.02  # of a log ratio, which whole-number checkpoints make slightly uneven
 
 
 class Matching:
@@ -82,7 +84,24 @@ class Matching:
         matched = both.mixed(np.vstack([np.diag(1 - share), np.diag(share)]))
         departures = matched.mixed(np.eye(len(own)) - 1 / len(own))
         test = Test.of(shuffled(departures, shuffles, rng))
-        return min(test.p(departures.z), test.p(-departures.z))
+        p = min(test.p(departures.z), test.p(-departures.z))
+        # A real curve is not straight between two lags, which in a large study looks like misfit.
+        # So played games must agree: some budgets seem to need more than a lag, and others less.
+        agreed = (
+            all(self._beyond(shift, side, rng, shuffles) < SEEMING for side in (1, -1))
+            for shift in self._lag_shift[after - 1 : after + 1]
+        )
+        return p if p > LEVEL or any(agreed) else 1.0
+
+    def _beyond(self, shift: float, side: int, rng: np.random.Generator, shuffles: int) -> float:
+        """The one-sided p-value that no budget needs more (side 1) or less (-1) than `shift`."""
+        past = side * (self._shift - shift)
+        cells = np.flatnonzero(past > -ROUNDING)
+        cells = cells[np.argsort(past[cells], kind="stable")]
+        cells = cells[np.unique(self._own[cells], return_index=True)[1]]  # each budget's nearest
+        rates = self._duel.rates(self._own[cells], self._rival[cells])
+        test = Test.of(shuffled(rates, shuffles, rng))
+        return test.p(side * rates.z) / 2
 
 
 def _curves(rates: Rates) -> Floats:

@@ -62,8 +62,8 @@ class Pair:
 
     @property
     def multiplier(self) -> Passage:
-        """Curves that cross have none: it would average a saving with a loss."""
-        return Passage() if self.verdict == "crosses" else self.matching.overall
+        """Empty where no single one fits, since an average would hold at no budget."""
+        return Passage() if self.fits is False else self.matching.overall
 
     @cached_property
     def fits(self) -> bool | None:

@@ -15,8 +15,6 @@ from elosim.budgets import format_budget
 from elosim.errors import InputError
 from elosim.trajectories.panel import REACH, Panel
 
-SMOOTHING = 2  # checkpoints on each side over which a pilot's gap is averaged
-
 
 class Rivals(Protocol):
     checkpoints: Floats
@@ -79,10 +77,9 @@ class Resampled:
         calm = np.sqrt(resampled / fresh) if 0 < resampled < fresh else 1.0
         self._drawn = np.maximum.accumulate(_size(drawn)) / calm + 1e-9 * self._lags
 
-        near = _smoother(len(self._columns))
-        gaps = np.mean([weights @ _mean(own, same=False) for own in games], axis=0) @ near.T
+        gaps = np.mean([weights @ _mean(own, same=False) for own in games], axis=0)
         # [session, column] The jackknife: each session's share of the error, task by task.
-        without = [np.tensordot(weights, _without_each(own), 1) @ near.T for own in games]
+        without = [np.tensordot(weights, _without_each(own), 1) for own in games]
         errors = np.concatenate([(w - w.mean(axis=0)) * np.sqrt(1 - 1 / len(w)) for w in without])
         errors /= len(games)
         # Noise makes the gap look more uneven over budgets than it is, which would add power.
@@ -143,8 +140,3 @@ def _variances(games: Floats) -> Floats:
     squares = (results.sum(axis=1) ** 2).mean()
     fresh = (squares - (results**2).sum(axis=1).mean()) / ((count - 1) * (count - 2))
     return np.array([squares / count**2, fresh])
-
-
-def _smoother(count: int) -> Floats:
-    near = np.abs(np.arange(count)[:, None] - np.arange(count)) <= SMOOTHING
-    return np.asarray(near / near.sum(axis=1, keepdims=True))

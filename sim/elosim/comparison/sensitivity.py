@@ -109,8 +109,9 @@ def _repeats(
 ) -> Iterator[tuple[Any, ...]]:
     sides = table.systems.index(pair.system), table.systems.index(pair.baseline)
 
-    def read(pair: Pair) -> tuple[Any, ...]:
-        return pair.verdict, float(pair.average.elo[0]), pair.multiplier.estimate
+    def read(repeat: Pair) -> tuple[Any, ...]:
+        multiplier = None if pair.fits is False else repeat.matching.overall.estimate
+        return repeat.verdict, float(repeat.average.elo[0]), multiplier
 
     def again(panel: Panel, sampled: bool = pair.duel.sampled) -> tuple[Any, ...]:
         same_grid = np.array_equal(panel.checkpoints, pair.panel.checkpoints)

@@ -41,10 +41,10 @@ class Test:
 
     @property
     def reach(self) -> float:
-        """The z past which one column is significant. It is infinite if none could be."""
-        allowed = int(LEVEL * len(self.null))
-        critical = self.null[-1 - allowed] + 2 * SLACK if allowed else np.inf
-        return max(float(critical * self.units[0]), POINTWISE)
+        """The z that the largest column reaches 5% of the time. Infinite if shuffles are too few."""
+        if LEVEL * len(self.null) < 1:
+            return np.inf
+        return max(float(self.units[0]) - SLACK, POINTWISE)
 
 
 def _lead(z: Floats) -> Floats:

@@ -33,7 +33,8 @@ def variants(
 ) -> Iterator[Variant]:
     """Variants of `panel`, which has a row for each of the table's sessions, for these systems."""
     own = np.isin(panel.system, systems) & (panel.depths > 0)
-    used = panel.checkpoints[: min(panel.depths[panel.system == s].max() for s in systems)]
+    running = [~np.isnan(panel.values[panel.system == s]).all(axis=0) for s in systems]
+    used = panel.checkpoints[np.all(running, axis=0)]
     for name, grid in _grids(used, schedule(table, systems[0])).items():
         yield Variant("grid", name, thinned(table, grid).take(own))
     tasks = np.unique(panel.task[own])

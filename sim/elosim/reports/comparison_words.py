@@ -31,7 +31,7 @@ def headline(pair: Pair, unit: str) -> str:
         )
     found = pair.multiplier if ahead else inverse(pair.multiplier)
     needs = ""
-    if pair.fits is not False and found.estimate:
+    if found.estimate:
         needs = f", and {loser} needs {times(found.estimate)} times ({span(found)}) the {unit}"
     elif found.low and found.low > 1 and not found.estimate:
         needs = f", and {loser} needs over {times(found.low)} times the {unit}"

@@ -59,5 +59,8 @@ def _dots(panel: Axes, rows: pd.DataFrame, column: str, kinds: list[str]) -> Non
         panel.set_xscale("log")
         panel.set_xlim(values.min() / 1.6, values.max() * 1.6)
         budget_axis(panel, "")
+    elif values.isna().all():
+        panel.set_xticks([])
+        panel.text(0.5, 0.5, "none", ha="center", transform=panel.transAxes)
     elif column == "cost":
         panel.set_xlim(min(values.fillna(0).min(), 0) - 2, 1.05 * max(values.fillna(0).max(), 20))
