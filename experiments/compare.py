@@ -110,7 +110,7 @@ def on_halves(sources, times):
                 blocks = pools.blocks(tasks, 2 * sessions, rng)
                 rows.append(scored(pools.halves(blocks, grid), grid, even, rng))
                 if i % 5 == 0:  # one half, made twice as fast, has a multiplier of exactly 2
-                    fine = pools.default / 2
+                    fine = pools.default[pools.default >= 2 * pools.default[0]] / 2
                     pair = judged(pools.halves(blocks, fine, 2), fine, rng)
                     rows[-1]["multiplier"] = holds(pair.matching.overall, 2)
                     rows[-1]["misfit"] = pair.fits is False

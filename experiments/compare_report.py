@@ -73,6 +73,7 @@ def missed(cells):
 def document(tables):
     cells, power, forecasts = Cells(tables["cells"]), tables["power"], tables["forecasts"]
     twice, exact, halves = "case == 'twice as fast'", "kind == 'exact'", "kind == 'halves'"
+    real_pairs = tables["real-systems"]
     answer = (
         f"For an agent that gains 450 Elo for each tenfold budget, {runs_for(power, 'steady', 2)} "
         "runs of each system show a version that is twice as efficient four times in five. A gain "
@@ -89,7 +90,7 @@ def document(tables):
         Picture(
             "power",
             partial(figure, power, cells),
-            "Left: how often compare finds the better system, with the runs spread over four tasks. "
+            "Left: how often compare finds the better system, with runs spread over four tasks. "
             "Right: three tests on the same data. Bars are two Monte Carlo errors.",
         ),
     ]
@@ -100,11 +101,14 @@ def document(tables):
         ["Crossing's interval covers", *cells.one("crossing", exact)],
         ["Crossing is found", *cells.one("crossing_found", exact)],
         ["Verdict between equals", *cells.one("verdict", "case == 'equal'")],
-        ["rliable, at any budget", *cells.one("rliable_any_verdict", "case == 'equal'")],
-        ["rliable, at the last", *cells.one("rliable_last_verdict", "case == 'equal'")],
+        [
+            "The same by rliable, at any checkpoint",
+            *cells.one("rliable_any_verdict", "case == 'equal'"),
+        ],
+        ["The same by rliable, at the last", *cells.one("rliable_last_verdict", "case == 'equal'")],
         ["Twice as fast is found", *cells.one("ahead", twice)],
-        ["rliable, at the last", *cells.one("rliable_last_ahead", twice)],
-        ["Rank test, at the last", *cells.one("rank_ahead", twice)],
+        ["The same by rliable, at the last", *cells.one("rliable_last_ahead", twice)],
+        ["The same by a rank test, at the last", *cells.one("rank_ahead", twice)],
     ]
     real = [
         ["compare", *cells.pooled("verdict", halves)],
@@ -112,8 +116,8 @@ def document(tables):
             "compare, held-out sources",
             *cells.pooled("verdict", f"{halves} and case not in {TUNING}"),
         ],
-        ["rliable, at any budget", *cells.pooled("rliable_any_verdict", halves)],
-        ["rliable, at the last", *cells.pooled("rliable_last_verdict", halves)],
+        ["The same by rliable, at any checkpoint", *cells.pooled("rliable_any_verdict", halves)],
+        ["The same by rliable, at the last", *cells.pooled("rliable_last_verdict", halves)],
     ]
     doubled = cells.of("multiplier", halves).groupby("case")["value"].mean()
     misfit = cells.of("misfit", halves).groupby("case")["value"].mean()
@@ -126,14 +130,14 @@ def document(tables):
         Paragraph(
             "The targets are coverage of 93 to 99%, a verdict between equal systems at most 5% of "
             "the time, and at least 80% power at 8x5, never below that of a rank test at the last "
-            f"checkpoint. A design of 8x5 is 8 tasks with 5 sessions of each system. {missed(cells)}"
+            f"checkpoint. The design 8x5 has 8 tasks and 5 sessions a system. {missed(cells)}"
         ),
         Table(
             ["Percent", *DESIGNS],
             targets,
-            "Agents with an exact gap, at 12 checkpoints. A range runs over the cases: equal, twice "
-            "and five times as fast, twice as fast with a knee, and crossing. A crossing's coverage "
-            "is counted where one is reported.",
+            "Agents with an exact gap, at 12 checkpoints. A range runs over the cases: equal, "
+            "twice and five times as fast, twice as fast with a knee, and crossing. A crossing's "
+            "coverage is counted where one is reported.",
         ),
         Paragraph(
             "rliable's intervals are meant to hold at one budget at a time. Read as a band they "
@@ -149,7 +153,8 @@ def document(tables):
         Paragraph(
             "With one half made twice as fast, the multiplier's interval holds 2 in "
             f"{doubled.mean():.0%} of trials ({doubled.min():.0%} on {doubled.idxmin()}, the worst "
-            f"source). One multiplier is wrongly said not to fit in {misfit.mean():.0%} "
+            "source), on the default grid. "
+            f"One multiplier is wrongly said not to fit in {misfit.mean():.0%} "
             f"({misfit.max():.0%} on {misfit.idxmax()})."
         ),
         Table(
@@ -161,7 +166,13 @@ def document(tables):
         Heading("Does a plan's power come true?"),
         *planned(forecasts),
         Heading("Real systems"),
-        systems(tables["real-systems"]),
+        Paragraph(
+            f"Of {len(real_pairs)} pairs, {(real_pairs['verdict'] != 'undetermined').sum()} differ "
+            "on the tasks that were run. Taken as a sample of tasks, "
+            f"{(real_pairs['sampled_verdict'] != 'undetermined').sum()} do: a handful of tasks "
+            "says little about others, however many sessions each has."
+        ),
+        systems(real_pairs),
         Heading("Method and limits"),
         Paragraph(
             "Every ± is one Monte Carlo error, and cells.csv has each cell with its count. The "
@@ -200,12 +211,12 @@ def planned(forecasts):
 def systems(pairs):
     def multiplier(r):
         if np.isnan(r.multiplier):
-            return "varies" if r.multiplier_fits is False else "unknown"
+            return "varies" if str(r.multiplier_fits) == "False" else "unknown"
         return f"{r.multiplier:.2g} ({r.multiplier_low:.2g} to {r.multiplier_high:.2g})"
 
     rows = [
         [
-            *(r.source, f"{r.system} v {r.baseline}", r.verdict),
+            *(r.source, f"{r.system} v {r.baseline}".replace(f"{r.source}-", ""), r.verdict),
             f"{100 * r.win_rate:.1f} ({100 * r.win_rate_low:.1f} to {100 * r.win_rate_high:.1f})",
             *(multiplier(r), f"{r.disagreeing} of {r.tasks}", r.sampled_verdict),
         ]

@@ -10,7 +10,8 @@ from elosim.comparison.footing import Split
 from elosim.comparison.pairs import Pair
 from elosim.comparison.shuffles import LEVEL
 from elosim.errors import listed
-from elosim.trajectories.grid import SLIVER
+
+STALE = 0.05  # of the budget, which is worth about 9 Elo to independent sampling
 
 
 def doubts(
@@ -59,8 +60,8 @@ def _of_one(pair: Pair) -> dict[str, str]:
             f"{first - final} of {first} sessions end before {last}. If they were stopped because "
             "they had stalled or had succeeded, the later gaps are biased."
         )
-    stale = float(np.median(np.log(pair.logged[0] / pair.logged[1])[gap.shared]))
-    if abs(stale) > np.log(SLIVER):
+    stale = float(np.mean(np.log(pair.logged[0] / pair.logged[1])[gap.shared]))
+    if abs(stale) > STALE:
         found["stale"] = (
             f"The two log at different budgets, and the scores of "
             f"{pair.baseline if stale > 0 else pair.system} were typically taken at "

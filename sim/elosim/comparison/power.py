@@ -58,7 +58,7 @@ def finds(values: Floats, checkpoints: Floats, rng: np.random.Generator) -> bool
 def fewest(
     rivals: Rivals, tasks: int, power: float, replicates: int, rng: np.random.Generator
 ) -> Trial:
-    """The smallest design that has the power, to within a twentieth, or else the largest allowed."""
+    """The smallest design that has the power, to within a twentieth, or the largest allowed."""
     most = max(MOST_SESSIONS // tasks, 2)
     sessions = min(max(24 // tasks, 2), most)
     for _ in range(2):  # rough trials come near

@@ -41,7 +41,7 @@ class Test:
 
     @property
     def reach(self) -> float:
-        """The z that the largest column reaches 5% of the time. Infinite if shuffles are too few."""
+        """The z that the largest column reaches 5% of the time. Infinite with few shuffles."""
         if LEVEL * len(self.null) < 1:
             return np.inf
         return max(float(self.units[0]) - SLACK, POINTWISE)
