@@ -42,6 +42,7 @@ def chunks(head: list[str], rest: Iterator[str], header: Header, size: int) -> I
 
 
 def _split(line: str, separator: str) -> list[str]:
+    line = line.strip() if separator == " " else line
     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     return cells[1:] if separator == " " and cells[0] == "#" else cells  # numpy.savetxt's header
 

@@ -37,7 +37,7 @@ def reading_document(
         direction if unit == "budget" else f"Budgets count {unit}. {direction}",
     ]
     if columns:
-        used = (f"{role} from {columns[role].strip('()')}" for role in ROLES if role in columns)
+        used = (f"{role} from {_place(columns[role])}" for role in ROLES if role in columns)
         findings.append(f"Read: {'; '.join(used)}.")
         findings.append(f"Ignored columns: {listed(ignored, 20) or 'none'}.")
     table = (
@@ -79,6 +79,11 @@ def _by_task(sessions: pd.DataFrame, lower: Sequence[str]) -> Table:
     shown = f"The first {MOST_SHOWN} of {groups.ngroups:,}. " if groups.ngroups > MOST_SHOWN else ""
     header = ["System", "Task", "Sessions", "Never score", "Rows", "Ends", "Best score"]
     return Table(header, rows, f"{shown}Add --json to see every session.")
+
+
+def _place(column: str) -> str:
+    """What is no column, such as the path, comes in brackets."""
+    return column[1:-1] if column.startswith("(the ") else column
 
 
 def _score(value: float) -> str:
