@@ -5,12 +5,12 @@ DEV := .venv-dev/bin
 DATA := ../shared/data
 
 # The tuning study and the smoke test keep no report. Some others read public logs.
-STUDIES := $(filter-out calibrated-tuning smoke,$(basename $(notdir $(wildcard experiments/*.toml))))
+STUDIES := $(filter-out calibrated-tuning policies smoke,$(basename $(notdir $(wildcard experiments/*.toml))))
 ifeq ($(wildcard $(DATA)),)
 STUDIES := $(filter-out paper-audit,$(STUDIES))
 endif
 
-.PHONY: report test lint bench studies theory real-draws pools field $(STUDIES)
+.PHONY: report test lint bench studies theory real-draws pools field policy policies $(STUDIES)
 .NOTPARALLEL:
 
 report: .venv/ready
@@ -45,6 +45,12 @@ build/pools/ready: experiments/pools.py | .venv-dev/ready
 
 field: .venv-dev/ready pools
 	$(DEV)/python experiments/field.py $(DATA) build/pools
+
+policy: .venv-dev/ready
+	$(DEV)/python experiments/train_policy.py
+
+policies: .venv-dev/ready pools
+	$(DEV)/python experiments/policies.py $(DATA) build/pools
 
 $(STUDIES): .venv-dev/ready
 	$(DEV)/elosim run experiments/$@.toml --out reports/$@

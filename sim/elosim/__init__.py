@@ -12,6 +12,10 @@ from elosim.errors import InputError
 __version__ = "0.1.0"
 __all__ = [
     "InputError",
+    "Order",
+    "Session",
+    "State",
+    "Terms",
     "analyze",
     "check",
     "compare",
@@ -37,11 +41,15 @@ if _typing.TYPE_CHECKING:
     from elosim.commands.run import run
     from elosim.commands.simulate import simulate
     from elosim.commands.splits import splits
+    from elosim.commands.steer import steer
+    from elosim.policies.state import Order, Session, State, Terms
 else:
 
     def __getattr__(name: str) -> object:
         if name == "laws":
             return _importlib.import_module("elosim.laws")
+        if name in ("Order", "Session", "State", "Terms"):
+            return getattr(_importlib.import_module("elosim.policies.state"), name)
         if name in __all__:
             return getattr(_importlib.import_module(f"elosim.commands.{name}"), name)
         raise AttributeError(f"module 'elosim' has no attribute {name!r}")

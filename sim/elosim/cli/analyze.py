@@ -19,6 +19,9 @@ def analyze(
         str | None, typer.Option(help="The total to split. [default: the last checkpoint]")
     ] = None,
     max_sessions: MaxSessions = None,
+    workers: Annotated[
+        int | None, typer.Option(help="How many sessions can run at once, to plan waves.")
+    ] = None,
     startup_cost: Annotated[
         str, typer.Option(help="What each session spends before its logged budget starts.")
     ] = "0",
@@ -64,6 +67,7 @@ def analyze(
             checkpoints=checkpoints,
             budget=budget,
             max_sessions=max_sessions,
+            workers=workers,
             startup_cost=startup_cost,
             resamples=resamples,
             rule=rule,

@@ -50,6 +50,7 @@ class Analysis(Result):
     _pipeline: Pipeline
     _logs: Logs
     _notes: list[str]  # the warnings that only qualify the curves
+    _workers: int | None = None
 
     @cached_property
     def curves(self) -> pd.DataFrame:
@@ -139,13 +140,15 @@ class Analysis(Result):
             curve = system.curve
             columns = {key: values.tolist() for key, values in _curve(curve).items()}
             points = zip(*columns.values(), strict=True)
-            fields = {
+            fields: dict[str, Any] = {
                 "name": curve.name,
                 "rule": system.rule,
                 "curve": [dict(zip(columns, point, strict=True)) for point in points],
                 "inflection": asdict(system.inflection),
                 "allocation": _allocation(system) | {"best_scores": self._scores[curve.name]},
             }
+            if self._workers and system.advice:
+                fields["allocation"]["waves"] = -(-system.advice.sessions // self._workers)
             if system.by_rule:
                 fields["rules"] = {name: asdict(found) for name, found in system.by_rule.items()}
             systems.append(fields)
@@ -155,13 +158,14 @@ class Analysis(Result):
     def _document(self) -> Document:
         from elosim.reports.analysis import analysis_document
         from elosim.reports.sensitivity import with_advice
+        from elosim.reports.steering import with_waves
 
         tables = {"curves": self.curves, "advice": self.advice, "best-scores": self.best_scores}
         grave = [warning for warning in self.warnings if warning not in self._notes]
         tables["worth"] = self.worth
         parts = (self._pipeline, self._logs, grave, self._notes, tables)
         document = analysis_document(self._systems, *parts)
-        return with_advice(document, self.sensitivity)
+        return with_advice(with_waves(document, self._systems, self._workers), self.sensitivity)
 
 
 @suggests_keywords
@@ -173,6 +177,7 @@ def analyze(
     checkpoints: str | Iterable[Budget] | None = None,
     budget: Budget | None = None,
     max_sessions: int | None = None,
+    workers: int | None = None,
     startup_cost: Budget = 0,
     resamples: int = 500,
     rule: object = None,
@@ -255,6 +260,8 @@ def analyze(
     startup = parse_budget(startup_cost, "the start-up cost", allow_zero=True)
     grid = None if checkpoints is None else parse_budgets(checkpoints, "checkpoint")
     limits.whole_number(len(grid or ()), "the number of checkpoints", 0, limits.CHECKPOINTS)
+    if workers is not None:
+        limits.whole_number(workers, "the number of workers", 1, limits.SPLIT_SESSIONS)
     rng = generator(seed)
 
     logs = read_logs(source, **reading)
@@ -276,6 +283,7 @@ def analyze(
         _systems=systems,
         _pipeline=pipeline,
         _logs=logs,
+        _workers=workers,
     )
     if out is not None:
         result.save(out)

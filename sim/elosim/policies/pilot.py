@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from elosim.analysis.systems import Rule, conclude
-from elosim.arrays import Floats
+from elosim.analysis.estimators import calibrated_reading, mostly_unscored
+from elosim.analysis.systems import conclude
+from elosim.arrays import Floats, Ints
 from elosim.decisions.advice import Advice, Spending
+from elosim.decisions.calibrated import with_rivals
+from elosim.inference.posterior import Posterior
 from elosim.policies.state import Session
 from elosim.rating.options import Pipeline
 from elosim.rating.pipeline import rate_curves
-from elosim.trajectories.grid import RATIO, geometric
 from elosim.trajectories.panel import REACH, Panel
-
-CHECKPOINTS = 13
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,20 +31,26 @@ class Pilot:
     sessions: tuple[Session, ...] = ()
     _advised: dict[object, Advice | None] = field(default_factory=dict, repr=False)
 
-    @classmethod
-    def of(cls, sessions: Sequence[Session], checkpoints: Floats | float) -> "Pilot":
-        """From sessions on the task of the run, at these checkpoints or at 13 up to a budget."""
-        if not isinstance(checkpoints, np.ndarray):
-            checkpoints = geometric(checkpoints, CHECKPOINTS, RATIO)
-        return cls(Panel.of(values_at(sessions, checkpoints)[None], checkpoints), tuple(sessions))
-
-    def advice(self, spending: Spending, rule: Rule | None = None) -> Advice | None:
+    def advice(self, spending: Spending, rule: str | None = None) -> Advice | None:
         """What `analyze` advises: by default from the posterior, or by one of the paper's rules."""
         if (spending, rule) not in self._advised:
-            pipeline = Pipeline("paper" if rule else "calibrated", resamples=0)
-            curve = rate_curves(self.panel, pipeline, np.random.default_rng(0))[0]
-            self._advised[spending, rule] = conclude(curve, pipeline, spending, rule).advice
+            advice = None
+            if rule is None:
+                advice = calibrated_reading(self.panel, spending)[1]
+            elif with_rivals(self.panel):
+                pipeline = Pipeline("paper", resamples=0)
+                curve = rate_curves(self.panel, pipeline, np.random.default_rng(0))[0]
+                advice = conclude(curve, pipeline, spending, rule).advice
+            self._advised[spending, rule] = advice
         return self._advised[spending, rule]
+
+    def beats_one(self, budget: float, sessions: Ints) -> Floats | None:
+        """[split] The posterior chance that so many equal sessions beat one of `budget`.
+
+        It is None if the pilot gives the posterior nothing to go on.
+        """
+        paired = None if mostly_unscored(self.panel) else with_rivals(self.panel)
+        return paired and Posterior.of(paired, budget).beats_one(budget / sessions)
 
 
 def values_at(sessions: Sequence[Session], budgets: Floats) -> Floats:

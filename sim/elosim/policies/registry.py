@@ -10,14 +10,14 @@ from typing import Any
 from pydantic import Field
 
 from elosim.errors import InputError, unknown
-from elosim.policies import bandits, schedules
+from elosim.policies import bandits, learnt, schedules
 from elosim.policies.state import Policy, State
 from elosim.settings import Settings, validated
 from elosim.usercode import UserCode, described
 
 ADVISED = {"calibrated": None, "last_peak": "last_peak", "slope_rule": "slope_rule"}
 POLICIES: dict[str, Callable[..., Any]] = {
-    "default": partial(schedules.bet_and_run, bets=4, share=1 / 3),
+    "default": learnt.default,
     "split": schedules.split,
     **{name: partial(schedules.advised, rule=rule) for name, rule in ADVISED.items()},  # type: ignore[arg-type]
     "luby": schedules.luby,
@@ -79,18 +79,31 @@ class Choice:
         if self.code is None:
             options = Options(**self.settings)
             return partial(POLICIES[self.name], **{k: getattr(options, k) for k in self.takes})
-        function = self.code.bound("orders", self.settings)
-
-        def users(state: State) -> Any:
-            try:
-                answer = function(state)
-                return list(answer) if isinstance(answer, Iterator) else answer
-            except Exception as error:
-                raise InputError(f"policy {self.name}: {described(error)}") from error
-
-        return users
+        return _users(self.name, self.code.bound("orders", self.settings))
 
     def content(self) -> dict[str, Any]:
         """What tells it from other policies, apart from a user's code."""
         asked = self.pilot and (self.code is not None or self.name not in ADVISED)
         return {"policy": self.name, **self.settings, **({"pilot": True} if asked else {})}
+
+
+def live_policy(policy: object, settings: Mapping[str, Any]) -> Policy:
+    """For this process only, so a user's function is called itself, and not a copy of it."""
+    if callable(policy) and not inspect.isclass(policy):
+        return _users(getattr(policy, "__name__", "given"), partial(policy, **settings))
+    choice = Choice.of(policy, settings)
+    for key in settings:
+        if choice.code is None and key not in choice.takes:
+            raise unknown(f"setting of {choice.name}", key, choice.takes or ["(it has none)"])
+    return choice.build()
+
+
+def _users(name: str, function: Policy) -> Policy:
+    def policy(state: State) -> Any:
+        try:
+            answer = function(state)
+            return list(answer) if isinstance(answer, Iterator) else answer
+        except Exception as error:
+            raise InputError(f"policy {name}: {described(error)}") from error
+
+    return policy

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from elosim.analysis.systems import Rule
 from elosim.decisions.advice import Spending
 from elosim.errors import InputError
 from elosim.policies.state import SLACK, Order, Session, State
@@ -18,10 +17,11 @@ def split(state: State, sessions: int) -> Iterator[Order]:
     each = terms.total / sessions - terms.startup_cost
     if each <= 0:
         raise InputError(f"the start-up costs of {sessions} sessions use up the whole budget")
-    return _lengths(state, [each] * sessions, f"an equal split into {sessions}")
+    waves = f", in {-(-sessions // terms.workers)} waves" if sessions > terms.workers > 1 else ""
+    return _lengths(state, [each] * sessions, f"an equal split into {sessions}{waves}")
 
 
-def advised(state: State, rule: Rule | None) -> Iterator[Order]:
+def advised(state: State, rule: str | None) -> Iterator[Order]:
     """The equal split that `analyze` advises from the pilot, or one session if it cannot say."""
     if state.pilot is None:
         raise InputError("this policy splits the budget as a pilot advises, so it needs a pilot")

@@ -10,7 +10,7 @@ import numpy as np
 
 from elosim.agents.design import Design
 from elosim.agents.faults import left_running
-from elosim.agents.protocol import Branching
+from elosim.agents.protocol import Agent, Branching
 from elosim.arrays import Floats
 from elosim.errors import InputError
 from elosim.policies.engine import play
@@ -48,6 +48,8 @@ POLICIES = Section("policies", _level, "policy", None)
 
 @dataclass(frozen=True)
 class Data:
+    truth: Truth
+    agent: Agent
     pilot: Pilot
     rivals: Floats  # scores of single sessions of the whole budget
 
@@ -81,23 +83,26 @@ class Policies(Kind):
         return Truth(condition["agents"].build(), condition["design"])
 
     def generate(self, condition: Truth, rng: np.random.Generator) -> Data:
-        agent, design = condition.agent, condition.design
-        rivals = left_running(agent).run(np.full((RIVALS, 1), design.budget), rng)
+        truth, design = condition.drawn(rng), condition.design
+        # Of a population, the run is on the pilot's first task.
+        agent = truth.agent
+        played = left_running(agent[0] if isinstance(agent, tuple) else agent)
+        rivals = played.run(np.full((RIVALS, 1), design.budget), rng)
         # A policy may set its sessions against the pilot's between the checkpoints too.
         fine = np.union1d(design.grid, design.grid[-1] * np.arange(1, UNITS) / UNITS)
         panel = design.model_copy(update={"checkpoints": tuple(fine)}).draw(agent, rng)
         same_task = recorded(panel.values, fine) if design.tasks == 1 else []
         pilot = Pilot(panel.at(np.isin(fine, design.grid)), tuple(same_task))
-        return Data(pilot, np.fmax(rivals[:, 0], -np.inf))
+        return Data(truth, played, pilot, np.fmax(rivals[:, 0], -np.inf))
 
     def analyse(self, condition: Truth, arm: Setup, data: Data, rng: np.random.Generator) -> Row:
-        chosen, design, agent = arm["policies"], condition.design, left_running(condition.agent)
+        chosen, design, agent = arm["policies"], condition.design, data.agent
         if design.startup_cost:
             raise ValueError("policies pay for a start through the fault delay(cost=...)")
         pilot = chosen.pilot * design.tasks * design.depths.sum() / design.budget
         built_in = None if chosen.code else chosen.name
         if built_in == "oracle":
-            chosen = Choice("split", {"sessions": int(condition.regret.value.argmin()) + 1})
+            chosen = Choice("split", {"sessions": int(data.truth.regret.value.argmin()) + 1})
         supply: Supply = Simulated(agent, design.budget, rng)
         if built_in == "branching":
             if not isinstance(agent, Branching):

@@ -1,0 +1,267 @@
+"""`elosim steer`: the next orders of a real run, from its log so far."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from elosim.arrays import Seed, generator
+from elosim.budgets import Budget, format_budget, parse_budget
+from elosim.commands.result import Origin, Result
+from elosim.errors import InputError, listed
+from elosim.keywords import suggests_keywords
+from elosim.policies import course, live
+from elosim.policies.engine import Run
+from elosim.policies.orders import consult
+from elosim.policies.registry import live_policy
+from elosim.policies.state import Order, Policy, State, Terms
+from elosim.readers import options, sources
+from elosim.readers.logs import Logs, ReadOptions, Source, read_logs
+from elosim.reports.document import Block, Document, Paragraph
+from elosim.trajectories.panel import REACH
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Steering(Result):
+    """What to do next.
+
+    Attributes
+    ----------
+    orders : a list of `Order`, at most one for each free worker.
+    stop : the running sessions to stop for good, for an agent that cannot be resumed.
+    """
+
+    orders: list[Order]
+    stop: list[str]
+    _state: State
+    _policy: Policy
+    _sign: float
+
+    @property
+    def done(self) -> bool:
+        """Whether the run is over: there are no orders, and nothing is running."""
+        return not self.orders and self._state.free == self._state.terms.workers
+
+    @property
+    def spent(self) -> float:
+        """What the log shows, with start-up costs."""
+        return self._state.spent
+
+    @property
+    def best(self) -> dict[str, Any] | None:
+        """The `session` with the best `score` so far, or None before the first score."""
+        best = self._state.best
+        return best and {"session": best.name, "score": self._sign * best.best}
+
+    @cached_property
+    def sessions(self) -> pd.DataFrame:
+        """A row for each session before these orders: `spent`, `best`, `status` and `until`."""
+        types = {"session": str, "spent": float, "best": float, "status": str, "until": float}
+        return pd.DataFrame(self._sessions, columns=list(types)).astype(types)
+
+    @cached_property
+    def course(self) -> pd.DataFrame:
+        """The likely `sessions`, `orders`, `longest` session and `duration` of a whole run.
+
+        Each `measure` has its `median`, `low` and `high` (the middle 80%) over simulated runs.
+        """
+        return course.summary(self._rehearsed)
+
+    @cached_property
+    def _rehearsed(self) -> list[Run]:
+        return course.rehearsed(self._policy, self._state)
+
+    @property
+    def _sessions(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "session": s.name,
+                "spent": s.spent,
+                "best": self._sign * s.best if len(s.scores) else np.nan,
+                "status": "ended" if s.ended else "idle" if s.idle else "running",
+                "until": s.until,
+            }
+            for s in self._state.sessions
+        ]
+
+    def _fields(self) -> dict[str, Any]:
+        orders = [{k: v for k, v in asdict(o).items() if v is not None} for o in self.orders]
+        fields = {"orders": orders, "stop": self.stop, "done": self.done, "spent": self.spent}
+        return fields | {"best": self.best, "sessions": self._sessions}
+
+    def _document(self) -> Document:
+        from elosim.reports.steering import course_blocks, steering_document
+
+        tables = {"sessions": self.sessions}
+        ahead: tuple[list[Block], list[Block]] = [], []
+        if not self._state.sessions:
+            try:
+                tables["course"] = self.course
+                ahead = course_blocks(self.course, self._rehearsed, course.replays(self._state))
+            except InputError as error:  # the first orders stand all the same
+                ahead = [Paragraph(f"The likely course cannot be simulated: {error}.")], []
+        return steering_document(
+            self._state, self.orders, self.stop, self._sign, ahead, self.warnings, tables
+        )
+
+
+@suggests_keywords
+def steer(
+    log: Source | None = None,
+    *,
+    budget: Budget,
+    workers: int = 1,
+    pilot: Source | None = None,
+    policy: str | Policy = "default",
+    settings: Mapping[str, Any] | None = None,
+    max_sessions: int | None = None,
+    deadline: Budget | None = None,
+    startup_cost: Budget = 0,
+    resume_cost: Budget = 0,
+    resumable: bool = True,
+    running: Mapping[str, Budget] | None = None,
+    ended: str | Collection[str] | None = None,
+    seed: Seed = 0,
+    out: str | Path | None = None,
+    **reading: Unpack[ReadOptions],
+) -> Steering:
+    """Say which sessions to start or take further, so that the run's best score is high.
+
+    It keeps no state and runs no agent: the same arguments and log give the same orders. It
+    assumes that sessions are independent, and that the best score of any one is what you keep.
+
+    Parameters
+    ----------
+    log : path, DataFrame, a list of those, or None
+        The run so far: one system on one task. It may be empty or missing at the start.
+    budget : float or str
+        The total for all sessions, such as "500M".
+    workers : int
+        How many sessions can run at once.
+    pilot : path, DataFrame or a list of those, optional
+        Earlier logs of the same agent. They are not charged to the budget.
+    policy : str or function
+        A built-in policy's name, "FILE.py:NAME", or a function from `State` to orders.
+    settings : dict, optional
+        The policy's own parameters.
+    max_sessions : int, optional
+        How many sessions can be started in all.
+    deadline : float or str, optional
+        The most that one worker can spend.
+    startup_cost : float or str
+        What each session spends before its logged budget starts.
+    resume_cost : float or str
+        What a resume adds to a session's logged budget. A higher cost makes steps longer.
+    resumable : bool
+        False for an agent that can be stopped but not resumed. Keep such a session running while
+        you ask, and stop it when `stop` names it.
+    running : dict, optional
+        The sessions that are running, each with the `until` of its order.
+    ended : list of str, optional
+        Sessions that have finished or crashed, if the log does not say so.
+    seed : int or Generator
+        For policies that draw, and for the likely course.
+    out : path, optional
+        A folder for the report.
+    **reading
+        How to read the log and the pilot, as for `analyze`. `task` chooses from the log only,
+        and `end` applies to the pilot only.
+
+    Returns
+    -------
+    Steering
+
+    Examples
+    --------
+    >>> import elosim
+    >>> plan = elosim.steer(budget="480M", workers=2, deadline="240M")
+    >>> [(order.session, round(order.until)) for order in plan.orders]
+    [('s1', 10000000), ('s2', 10000000)]
+    """
+    origin = Origin.of("steer", locals())
+    terms = Terms(
+        parse_budget(budget),
+        workers,
+        max_sessions,
+        None if deadline is None else parse_budget(deadline, "the deadline"),
+        parse_budget(startup_cost, "the start-up cost", allow_zero=True),
+        parse_budget(resume_cost, "the resume cost", allow_zero=True),
+        resumable,
+    )
+    if terms.resume_cost and not resumable:
+        raise InputError("an agent that cannot be resumed has no resume cost")
+    if not isinstance(running, Mapping | None):
+        raise InputError("running maps each session to its until, as in {'s1': '20M'}")
+    busy = {str(s): parse_budget(u, f"the until of {s}") for s, u in (running or {}).items()}
+    chosen = live_policy(policy, settings or {})
+
+    logs, warnings = _so_far(log, reading | {"end": None})
+    sessions = live.sessions_of(logs, busy, [str(s) for s in options.each(ended)], terms)
+    shown = None
+    if pilot is not None:
+        earlier = read_logs(pilot, empty=True, **reading | {"task": None})
+        task = next(map(str, options.each(reading.get("task"))), None)
+        shown = live.pilot_of(earlier.table, logs.table, task, terms)
+        warnings += [f"In the pilot: {warning}" for warning in earlier.warnings]
+        if shown is None:
+            warnings.append(
+                "The pilot is not used: it needs a score, and two sessions of one task."
+            )
+    state = State(sessions, terms, shown, int(generator(seed).integers(2**32)))
+    orders = consult(chosen, state)
+    passed_over = [s.name for s in sessions if s.idle and all(o.session != s.name for o in orders)]
+    result = Steering(
+        _origin=origin,
+        warnings=warnings + _doubts(state, orders),
+        orders=orders,
+        stop=[] if resumable else passed_over,
+        _state=state,
+        _policy=chosen,
+        _sign=float(logs.table.signs[0]) if sessions and logs.table.tasks else 1.0,
+    )
+    if out is not None:
+        result.save(out)
+    return result
+
+
+def _so_far(log: Source | None, reading: ReadOptions) -> tuple[Logs, list[str]]:
+    """Files that have not been written yet hold no rows."""
+    given = [] if log is None or (isinstance(log, list | tuple) and not log) else sources.each(log)
+    there, missing = [], []
+    for one, path in zip(given, sources.paths(given), strict=True):
+        if isinstance(one, pd.DataFrame):
+            there += [] if one.empty else [one]
+        elif not path.exists():
+            missing.append(str(path))
+        elif not path.is_dir() or any(path.iterdir()):
+            there.append(one)
+    blank = pd.DataFrame(columns=["session", "budget", "score"])
+    logs = read_logs(there, empty=True, **reading) if there else read_logs(blank, empty=True)
+    absent = [f"There is no file {listed(missing)} yet, so it counts as empty."] if missing else []
+    return logs, absent + logs.warnings
+
+
+def _doubts(state: State, orders: list[Order]) -> list[str]:
+    terms, found = state.terms, []
+    total, budget = format_budget(terms.total), format_budget(terms.budget)
+    if terms.total < REACH * terms.budget:
+        found.append(f"Only {total} of the {budget} can be spent before the deadline.")
+    if REACH * state.spent > terms.budget:
+        found.append(
+            f"The log shows {format_budget(state.spent)} spent, past the budget of {budget}."
+        )
+    if sum(s.until is not None for s in state.sessions) > terms.workers:
+        found.append("More sessions are running than there are workers. Set --workers.")
+    if not orders and state.free == terms.workers and state.spent < 0.9 * terms.total:
+        stuck = not state.starts and all(s.ended for s in state.sessions)
+        cause = (
+            "every session has ended, and no more may be started"
+            if stuck
+            else "the policy has no use for it within the run's limits"
+        )
+        found.append(f"The run is over with {format_budget(state.left)} unspent: {cause}.")
+    return found

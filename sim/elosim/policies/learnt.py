@@ -1,0 +1,187 @@
+"""The default policy: a small network rates each choice, and the highest gets the next step."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from elosim.arrays import Floats
+from elosim.budgets import format_budget
+from elosim.compiled import compiled_exactly
+from elosim.policies.features import ENDED, IDLE, POINTS, RUNNING, describe
+from elosim.policies.pilot import Pilot, values_at
+from elosim.policies.state import SLACK, UNITS, Order, Session, State, Terms
+
+WEIGHTS = Path(__file__).with_name("weights.npz")
+MOST_SESSIONS = 16  # that it starts by choice, or two for each busy worker if that is more
+MOST_AT_FIRST = 8  # workers that it fills before it knows anything
+MOST_PILOTS = 12  # sessions that a run is ranked against; the posterior sees them all
+CRUMB = 0.5  # points that are not worth an order
+SPLITS = np.array([2, 4, 8])  # whose worth it is told
+_GRID = np.arange(POINTS + 1) / POINTS
+
+
+def default(state: State) -> Iterator[Order]:
+    """Without a deadline, a spare worker only gets a choice that is nearly as good as the best."""
+    terms, sessions = state.terms, state.sessions
+    # So many workers must stay busy to spend the budget by the deadline.
+    lanes = math.ceil(terms.total / terms.longest / SLACK)
+    run = _Run(state, lanes)
+    if run.time <= CRUMB:
+        return
+    if lanes > 1:
+        for _ in range(lanes - (terms.workers - state.free)):
+            if len(run.ages) < lanes and run.starts and run.can_pay:
+                yield run.order(len(run.ages))
+            elif (marks := run.marks(IDLE)).max() > -np.inf:
+                yield run.order(int(marks.argmax()))
+        return
+    if missing := max(
+        min(terms.workers, MOST_AT_FIRST, run.starts + len(sessions)) - len(sessions), 0
+    ):
+        yield from (run.order(len(run.ages)) for _ in range(missing) if run.can_pay)
+        return
+    marks = run.marks(RUNNING)
+    for choice in np.argsort(-marks, kind="stable").tolist():
+        close = marks[choice] > marks.max() - math.log(2)
+        if close and run.time > CRUMB and (choice == len(sessions) or sessions[choice].idle):
+            yield run.order(choice if choice < len(sessions) else len(run.ages))
+
+
+class _Run:
+    """A state in points, kept up to date while the orders of one call are given."""
+
+    def __init__(self, state: State, lanes: int) -> None:
+        terms, self.state, self.lanes = state.terms, state, lanes
+        self.point = point = terms.longest / POINTS
+        self.time = (state.time_left(lanes) if lanes > 1 else state.left) / point
+        self.spare = (terms.longest - terms.total / lanes) / point  # time that no budget can fill
+        ages = [max(round(s.spent / point), s.spent > 0) for s in state.sessions]
+        self.ages = np.minimum(np.array(ages, dtype=np.int64), POINTS)
+        status = [ENDED if s.ended else IDLE if s.idle else RUNNING for s in state.sessions]
+        self.status = np.array(status, dtype=np.int64)
+        grid = terms.longest * _GRID
+        self.values = np.empty((len(ages), POINTS + 1))
+        for row, session, age in zip(self.values, state.sessions, self.ages, strict=True):
+            row[:] = session.best_at(grid)
+            row[age:], row[0] = session.best, -np.inf
+        self.starts = min(state.starts, max(max(MOST_SESSIONS, 2 * lanes) - len(ages), 0))
+        self.pilot, worth = np.empty((0, POINTS + 1)), None
+        if state.pilot is not None:
+            self.pilot, worth = _read(state.pilot, terms)
+        self.setting = setting(lanes, terms.resumable, terms.startup_cost / point, worth)
+
+    @property
+    def can_pay(self) -> bool:
+        """Whether a new session would have anything left after its start-up cost."""
+        return self.time > self.state.terms.startup_cost / self.point + CRUMB or not len(self.ages)
+
+    def marks(self, busiest: int) -> Floats:
+        """[choice] -inf for a session that has ended or is busier than `busiest`."""
+        room = max(round(self.time - self.spare), 1)
+        rows = describe(
+            self.values, self.ages, self.status, room, self.starts, self.pilot, self.setting
+        )
+        able = (self.status <= busiest) & (self.ages < POINTS)
+        # Its own limit gives way when every session has ended with budget left.
+        may_start = self.starts > 0 or (
+            not able.any() and self.state.starts > len(self.ages) - len(self.state.sessions)
+        )
+        return np.where(
+            np.append(able, may_start and self.can_pay), rate(rows, weights())[-1][:, 0], -np.inf
+        )
+
+    def order(self, choice: int) -> Order:
+        terms, new = self.state.terms, choice == len(self.ages)
+        session = None if new else self.state.sessions[choice]
+        age, fee = (0, terms.startup_cost / self.point) if new else (int(self.ages[choice]), 0.0)
+        step = max(stride(age, self.lanes), resume_stride(age, terms.resume_cost / self.point))
+        spent = session.spent / self.point if session else 0.0
+        until = age + step - (fee if self.lanes > 1 and 2 * fee <= step else 0)
+        if until > spent + self.time - fee - 1 - terms.resume_cost / self.point:
+            until = spent + self.time - fee
+        if self.lanes == 1:
+            self.time -= until - spent + fee
+        if new:
+            self.values = np.vstack([self.values, np.full(POINTS + 1, -np.inf)])
+            self.ages, self.status = np.append(self.ages, 0), np.append(self.status, RUNNING)
+            self.starts = max(self.starts - 1, 0)
+        self.status[choice] = RUNNING
+        return Order(session and session.name, until * self.point, _why(session, self.state))
+
+
+@compiled_exactly
+def stride(age: int, lanes: int) -> int:
+    """Points in a step. Young sessions take short ones, and a run takes at most 48."""
+    if lanes > 1:
+        return 2 * math.ceil(UNITS / max(UNITS // lanes, 1))
+    return age + 1 if age < 3 else min(age, 6) if age < 24 else 8
+
+
+def resume_stride(age: int, cost: float) -> int:
+    """What is lost to resumes falls with the step, and what is lost to late decisions rises."""
+    return round(math.sqrt(cost * (POINTS + 8 * age)))
+
+
+def setting(lanes: int, resumable: bool, fee: float, worth: Floats | None) -> Floats:
+    """The terms of the run, and how the posterior expects splits to score against one session."""
+    chances = np.zeros(len(SPLITS)) if worth is None else 4 * worth - 2
+    known = [lanes > 1, np.log(min(lanes, 8)), not resumable, np.log1p(min(fee, 24)) / 2]
+    return np.array([*known, worth is not None, *chances])
+
+
+def rate(rows: Floats, layers: Sequence[Floats]) -> list[Floats]:
+    """What each layer puts out, after the rows themselves. The last is [choice, 1]."""
+    outputs = [rows]
+    for matrix, bias in zip(layers[::2], layers[1::2], strict=True):
+        out = outputs[-1] @ matrix
+        out += bias
+        outputs.append(np.maximum(out, 0, out=out) if len(bias) > 1 else out)
+    return outputs
+
+
+@cache
+def weights() -> list[Floats]:
+    with np.load(WEIGHTS) as saved:
+        return [saved[name].astype(float) for name in sorted(saved) if name.startswith("layer")]
+
+
+@lru_cache(4)
+def _read(pilot: Pilot, terms: Terms) -> tuple[Floats, Floats | None]:
+    """Its longest sessions at each point, and what the posterior makes of it."""
+    longest = sorted(pilot.sessions, key=lambda s: not s.reached(terms.longest))[:MOST_PILOTS]
+    values = values_at(longest, terms.longest * _GRID)
+    values[:, 0] = -np.inf
+    return values, pilot.beats_one(terms.longest, SPLITS)
+
+
+def _why(session: Session | None, state: State) -> str:
+    """The facts about a choice that a person would look at first."""
+    best = state.best
+    if session is None:
+        if best is None:
+            return "no session has a score yet" if state.sessions else "a first look at the agent"
+        if _stalled(best):
+            return f"the best session, {best.name}, has stalled"
+        return "another start may turn out better than those so far"
+    if not len(session.scores):
+        return "it has no score yet, and may need longer"
+    ahead = sum(other.best > session.best for other in state.sessions)
+    place = (
+        f"{ahead} {'are' if ahead > 1 else 'is'} ahead of it" if ahead else "it has the best score"
+    )
+    if (
+        best
+        and ahead
+        and best.spent > session.spent
+        and session.best >= best.best_at(session.spent)
+    ):
+        place = f"it is at least as good as {best.name} was at that age"
+    record, spent = map(format_budget, (session.budgets[-1], session.spent))
+    return f"{place}, and its last record came at {record} of {spent}"
+
+
+def _stalled(session: Session) -> bool:
+    return bool(session.budgets[-1] <= session.spent / 2)
