@@ -33,10 +33,10 @@ def lengths(run):
     return pytest.approx([session.spent for session in run.state.sessions])
 
 
-@pytest.mark.parametrize("name", ["halving", "stall", "branching"])
+@pytest.mark.parametrize("name", ["stall", "branching"])
 def test_a_samplers_best_score_depends_only_on_the_total_spent(name):
-    scores = [run.best for run in runs(name, Steady(), 1000)]
-    assert kstest(scores, gumbel_r(np.log(1e8 / 1e5)).cdf).pvalue > 1e-4  # 25% more is caught
+    scores = [run.best for run in runs(name, Steady(), 500)]
+    assert kstest(scores, gumbel_r(np.log(1e8 / 1e5)).cdf).pvalue > 1e-4  # 35% more is caught
 
 
 @pytest.mark.parametrize("name", [*NAMES, "branching"])

@@ -10,19 +10,18 @@ import numpy as np
 import pandas as pd
 
 from elosim.arrays import Seed, generator
-from elosim.budgets import Budget, format_budget, parse_budget
+from elosim.budgets import Budget, parse_budget
 from elosim.commands.result import Origin, Result
-from elosim.errors import InputError, listed
+from elosim.errors import InputError
 from elosim.keywords import suggests_keywords
 from elosim.policies import course, live
 from elosim.policies.engine import Run
 from elosim.policies.orders import consult
 from elosim.policies.registry import live_policy
 from elosim.policies.state import Order, Policy, State, Terms
-from elosim.readers import options, sources
-from elosim.readers.logs import Logs, ReadOptions, Source, read_logs
+from elosim.readers import options
+from elosim.readers.logs import ReadOptions, Source, read_logs
 from elosim.reports.document import Block, Document, Paragraph
-from elosim.trajectories.panel import REACH
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -199,7 +198,7 @@ def steer(
     busy = {str(s): parse_budget(u, f"the until of {s}") for s, u in (running or {}).items()}
     chosen = live_policy(policy, settings or {})
 
-    logs, warnings = _so_far(log, reading | {"end": None})
+    logs, warnings = live.so_far(log, reading | {"end": None})
     sessions = live.sessions_of(logs, busy, [str(s) for s in options.each(ended)], terms)
     shown = None
     if pilot is not None:
@@ -216,7 +215,7 @@ def steer(
     passed_over = [s.name for s in sessions if s.idle and all(o.session != s.name for o in orders)]
     result = Steering(
         _origin=origin,
-        warnings=warnings + _doubts(state, orders),
+        warnings=warnings + live.doubts(state, orders),
         orders=orders,
         stop=[] if resumable else passed_over,
         _state=state,
@@ -226,42 +225,3 @@ def steer(
     if out is not None:
         result.save(out)
     return result
-
-
-def _so_far(log: Source | None, reading: ReadOptions) -> tuple[Logs, list[str]]:
-    """Files that have not been written yet hold no rows."""
-    given = [] if log is None or (isinstance(log, list | tuple) and not log) else sources.each(log)
-    there, missing = [], []
-    for one, path in zip(given, sources.paths(given), strict=True):
-        if isinstance(one, pd.DataFrame):
-            there += [] if one.empty else [one]
-        elif not path.exists():
-            missing.append(str(path))
-        elif not path.is_dir() or any(path.iterdir()):
-            there.append(one)
-    blank = pd.DataFrame(columns=["session", "budget", "score"])
-    logs = read_logs(there, empty=True, **reading) if there else read_logs(blank, empty=True)
-    absent = [f"There is no file {listed(missing)} yet, so it counts as empty."] if missing else []
-    return logs, absent + logs.warnings
-
-
-def _doubts(state: State, orders: list[Order]) -> list[str]:
-    terms, found = state.terms, []
-    total, budget = format_budget(terms.total), format_budget(terms.budget)
-    if terms.total < REACH * terms.budget:
-        found.append(f"Only {total} of the {budget} can be spent before the deadline.")
-    if REACH * state.spent > terms.budget:
-        found.append(
-            f"The log shows {format_budget(state.spent)} spent, past the budget of {budget}."
-        )
-    if sum(s.until is not None for s in state.sessions) > terms.workers:
-        found.append("More sessions are running than there are workers. Set --workers.")
-    if not orders and state.free == terms.workers and state.spent < 0.9 * terms.total:
-        stuck = not state.starts and all(s.ended for s in state.sessions)
-        cause = (
-            "every session has ended, and no more may be started"
-            if stuck
-            else "the policy has no use for it within the run's limits"
-        )
-        found.append(f"The run is over with {format_budget(state.left)} unspent: {cause}.")
-    return found

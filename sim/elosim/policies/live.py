@@ -5,13 +5,16 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
+from elosim.budgets import format_budget
 from elosim.errors import InputError, listed
 from elosim.policies.pilot import Pilot
-from elosim.policies.state import Session, Terms
-from elosim.readers.logs import Logs
+from elosim.policies.state import Order, Session, State, Terms
+from elosim.readers import sources
+from elosim.readers.logs import Logs, ReadOptions, Source, read_logs
 from elosim.trajectories.grid import default_grid
-from elosim.trajectories.panel import best_so_far
+from elosim.trajectories.panel import REACH, best_so_far
 from elosim.trajectories.table import Trajectories
 
 OVER = ("finished", "crashed", "ended")  # as the status of a session's last row
@@ -73,6 +76,46 @@ def pilot_of(
         task = earlier.tasks[0]
     same = own & (np.array(earlier.tasks)[earlier.task] == task)
     return Pilot(panel, tuple(_session(earlier, i) for i in np.flatnonzero(same).tolist()))
+
+
+def so_far(log: Source | None, reading: ReadOptions) -> tuple[Logs, list[str]]:
+    """Files that have not been written yet hold no rows."""
+    given = [] if log is None or (isinstance(log, list | tuple) and not log) else sources.each(log)
+    there, missing = [], []
+    for one, path in zip(given, sources.paths(given), strict=True):
+        if isinstance(one, pd.DataFrame):
+            there += [] if one.empty else [one]
+        elif not path.exists():
+            missing.append(str(path))
+        elif not path.is_dir() or any(path.iterdir()):
+            there.append(one)
+    blank = pd.DataFrame(columns=["session", "budget", "score"])
+    logs = read_logs(there, empty=True, **reading) if there else read_logs(blank, empty=True)
+    absent = [f"There is no file {listed(missing)} yet, so it counts as empty."] if missing else []
+    return logs, absent + logs.warnings
+
+
+def doubts(state: State, orders: list[Order]) -> list[str]:
+    """Warnings about a run that is not going as its terms suggest."""
+    terms, found = state.terms, []
+    total, budget = format_budget(terms.total), format_budget(terms.budget)
+    if terms.total < REACH * terms.budget:
+        found.append(f"Only {total} of the {budget} can be spent before the deadline.")
+    if REACH * state.spent > terms.budget:
+        found.append(
+            f"The log shows {format_budget(state.spent)} spent, past the budget of {budget}."
+        )
+    if sum(s.until is not None for s in state.sessions) > terms.workers:
+        found.append("More sessions are running than there are workers. Set --workers.")
+    if not orders and state.free == terms.workers and state.spent < 0.9 * terms.total:
+        stuck = not state.starts and all(s.ended for s in state.sessions)
+        cause = (
+            "every session has ended, and no more may be started"
+            if stuck
+            else "the policy has no use for it within the run's limits"
+        )
+        found.append(f"The run is over with {format_budget(state.left)} unspent: {cause}.")
+    return found
 
 
 def _session(table: Trajectories, index: int) -> Session:

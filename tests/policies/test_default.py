@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+from scipy.stats import norm
+
+from elosim.agents.curves import Steady
+from elosim.agents.sticky import Sticky
+from elosim.policies import learnt, school
+from elosim.policies.engine import play
+from elosim.policies.features import POINTS
+from elosim.policies.pilot import Pilot
+from elosim.policies.registry import Choice
+from elosim.policies.rollouts import play_all
+from elosim.policies.state import Terms
+from elosim.policies.supplies import Simulated, recorded
+from elosim.policies.training import trained
+from elosim.trajectories.panel import Panel
+
+Z = norm.isf(1e-3)
+GRID = np.arange(1.0, POINTS + 1)
+
+
+@pytest.fixture(scope="module")
+def unseen():
+    return school.School.drawn(400, np.random.default_rng(1))
+
+
+def rewards(deals, ages):
+    return np.take_along_axis(deals.rewards, ages[..., None], axis=2).max(axis=(1, 2))
+
+
+def test_the_weights_were_trained_on_this_population():
+    with np.load(learnt.WEIGHTS) as saved:
+        assert saved["fingerprint"] == pytest.approx(school.fingerprint(), rel=1e-3), (
+            "the population has changed: run `make policy`"
+        )
+    assert learnt.WEIGHTS.stat().st_size < 50_000
+
+
+def test_the_policy_that_was_trained_is_the_one_that_steers(unseen, monkeypatch):
+    deals = unseen.lesson(60, np.random.default_rng(2))
+    ages = play_all(deals, learnt.weights())[0]
+    for deal, (lanes, most, resumable, fee, opening, pilots) in enumerate(deals.terms.tolist()):
+        if opening > lanes:  # its spare workers would take further choices
+            continue
+        told, *chances = deals.settings[deal, -4:]
+        worth = (np.array(chances) + 2) / 4 if told else None
+        monkeypatch.setattr(Pilot, "beats_one", lambda *_, worth=worth: worth)
+        earlier = deals.pilots[deal, :pilots, 1:]
+        pilot = Pilot(
+            Panel.of(earlier[None], GRID) if pilots else None, tuple(recorded(earlier, GRID))
+        )
+        terms = Terms(POINTS * lanes, lanes, most, POINTS, fee, 0, bool(resumable))
+        run = play(learnt.default, recorded(deals.values[deal, :, 1:], GRID), terms, pilot)
+        spent = [session.spent for session in run.state.sessions]
+        assert spent == pytest.approx(ages[deal][ages[deal] > 0])
+
+
+def test_on_unseen_agents_it_beats_bet_and_run(unseen):
+    deals = unseen.lesson(1500, np.random.default_rng(3))
+    plain = (deals.terms[:, :5] == [1, 8, 1, 0, 1]).all(axis=1)
+    bets = np.zeros(deals.values.shape[:2], dtype=int)
+    bets[:, :4] = 8
+    bets[np.arange(len(bets)), deals.values[:, :4, 8].argmax(axis=1)] = 72
+    gains = (rewards(deals, play_all(deals, learnt.weights())[0]) - rewards(deals, bets))[plain]
+    assert gains.mean() > Z * gains.std() / np.sqrt(len(gains))
+
+
+def test_training_improves_on_its_start(unseen):
+    rng = np.random.default_rng(4)
+    deals = unseen.lesson(400, rng)
+    before, after = (
+        rewards(deals, play_all(deals, trained(lambda: unseen.lesson(8, rng), n, rng), 1, rng)[0])
+        for n in (0, 40)
+    )
+    assert (after - before).mean() > Z * (after - before).std() / np.sqrt(400)
+
+
+@pytest.mark.parametrize("workers", [1, 2, 3, 4, 7, 16])
+@pytest.mark.parametrize("hurried", [False, True])
+def test_a_run_spends_its_budget_in_time_and_in_about_fifty_orders(workers, hurried):
+    terms = Terms(1e8, workers, deadline=1e8 / workers if hurried else None)
+    for agent in (Sticky(), Steady(slope=800)):
+        run = play(learnt.default, Simulated(agent, terms.longest, np.random.default_rng(5)), terms)
+        assert run.state.spent == pytest.approx(1e8, rel=0.006)
+        assert len(run.stints) <= 50
+        assert max(stint.ended for stint in run.stints) <= terms.longest * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_deadline_holds_when_sessions_end_between_steps(seed):
+    rng = np.random.default_rng(seed)
+    scores = rng.normal(size=(200, POINTS)).cumsum(axis=1)
+    scores[rng.exponential(60, (200, 1)) < GRID] = np.nan
+    run = play(learnt.default, recorded(scores, GRID), Terms(4 * POINTS, 4, deadline=POINTS))
+    assert max(stint.ended for stint in run.stints) <= POINTS + 1e-6
+    assert run.state.spent > 0.95 * 4 * POINTS
+
+
+def test_a_resume_cost_brings_fewer_orders():
+    def orders(cost):
+        supply = Simulated(Steady(slope=800), 1e8, np.random.default_rng(6))
+        run = play(Choice.of("default", {}).build(), supply, Terms(1e8, resume_cost=cost))
+        return len(run.stints) - len(run.state.sessions)
+
+    assert orders(0) > 10 and orders(1e6) <= 6 and orders(2e7) <= 1
