@@ -54,7 +54,7 @@ class Steering(Result):
     def best(self) -> dict[str, Any] | None:
         """The `session` with the best `score` so far, or None before the first score."""
         best = self._state.best
-        return best and {"session": best.name, "score": self._sign * best.best}
+        return {"session": best.name, "score": self._sign * best.best} if best else None
 
     @cached_property
     def sessions(self) -> pd.DataFrame:

@@ -109,7 +109,9 @@ class _Run:
             self.ages, self.status = np.append(self.ages, 0), np.append(self.status, RUNNING)
             self.starts = max(self.starts - 1, 0)
         self.status[choice] = RUNNING
-        return Order(session and session.name, until * self.point, _why(session, self.state))
+        return Order(
+            session.name if session else None, until * self.point, _why(session, self.state)
+        )
 
 
 @compiled_exactly

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 from numbers import Real
+from typing import Any
 
 from elosim.budgets import format_budget
 from elosim.errors import InputError, unknown
@@ -47,7 +48,8 @@ def _orders(answer: object) -> Iterator[Order]:
     for item in answer or ():
         try:
             if isinstance(item, Mapping):
-                item = Order(**{"session": None, **item})
+                fields: dict[str, Any] = {"session": None, **item}
+                item = Order(**fields)
             yield Order(*item) if isinstance(item, tuple | list) else item
         except TypeError:
             raise InputError(f"an order needs a session and until, unlike {item!r}") from None

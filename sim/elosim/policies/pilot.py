@@ -44,13 +44,15 @@ class Pilot:
             self._advised[spending, rule] = advice
         return self._advised[spending, rule]
 
-    def beats_one(self, budget: float, sessions: Ints) -> Floats | None:
+    def beats_one(self, budget: float, sessions: Ints | Sequence[int]) -> Floats | None:
         """[split] The posterior chance that so many equal sessions beat one of `budget`.
 
         It is None if the pilot gives the posterior nothing to go on.
         """
         paired = None if mostly_unscored(self.panel) else with_rivals(self.panel)
-        return paired and Posterior.of(paired, budget).beats_one(budget / sessions)
+        return (
+            Posterior.of(paired, budget).beats_one(budget / np.array(sessions)) if paired else None
+        )
 
 
 def values_at(sessions: Sequence[Session], budgets: Floats) -> Floats:

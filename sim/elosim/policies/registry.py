@@ -19,7 +19,7 @@ ADVISED = {"calibrated": None, "last_peak": "last_peak", "slope_rule": "slope_ru
 POLICIES: dict[str, Callable[..., Any]] = {
     "default": learnt.default,
     "split": schedules.split,
-    **{name: partial(schedules.advised, rule=rule) for name, rule in ADVISED.items()},  # type: ignore[arg-type]
+    **{name: partial(schedules.advised, rule=rule) for name, rule in ADVISED.items()},
     "luby": schedules.luby,
     "halving": schedules.halving,
     "bet_and_run": schedules.bet_and_run,

@@ -79,7 +79,7 @@ def _offers(
                     rows[found, k] = own[i, k]
                 run[found], choice[found] = r, i
                 found += 1
-    return rows[:found], run[:found], choice[:found]  # type: ignore[return-value]
+    return rows[:found], run[:found], choice[:found]
 
 
 @compiled_exactly

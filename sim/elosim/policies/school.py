@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import comb
@@ -82,7 +83,7 @@ def _agent(rng: np.random.Generator) -> tuple[Ints, Ints, tuple[int, int], Float
     logged = population.budget * np.arange(every, POINTS + 1, every) / POINTS
     scores = population.run(np.tile(logged, (PLAYERS + RIVALS, 1)), rng)
     best = np.fmax.accumulate(np.column_stack([np.full(len(scores), -np.inf), scores]), axis=1)
-    ranks = np.unique(best, return_inverse=True)[1].reshape(best.shape).astype(np.int16)
+    ranks: Any = np.unique(best, return_inverse=True)[1].reshape(best.shape).astype(np.int16)
     ranks = ranks[:, np.arange(POINTS + 1) // every]
 
     sessions = 5 if rng.random() < 0.65 else int(rng.choice([2, 3, 4, 8, 10, MOST_PILOTS]))
