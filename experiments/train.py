@@ -67,7 +67,7 @@ def losses(weights, pilots, win_rate, beats_one, inflection, cap):
     out = network.forward(weights, pilots.transpose(2, 1, 0, 3).reshape(RUNGS, 2 * size, -1), jnp)
     known = jnp.tile(~jnp.isnan(win_rate.T), 2)
     win_rate, beats_one = (jnp.nan_to_num(jnp.tile(part.T, 2)) for part in (win_rate, beats_one))
-    care = known * (0.1 + 1 / (1 + (RUNG / 6) ** 2))  # most advice is on the first rungs
+    care = known * (0.25 + 1 / (1 + (RUNG / 6) ** 2))  # most advice is on the first rungs
     cap = jnp.minimum(jnp.tile(cap, 2), known.sum(axis=0) - 1)
     allowed = cap >= RUNG
 
@@ -131,17 +131,19 @@ def familiar(lessons, rng):
     """Typical stretches of a pilot, and by size, the distance from them that few pilots pass."""
     pilots = lessons.pilots.reshape(-1, RUNGS, WIDTH)
     stretches = np.concatenate([novelty.stretches(pilot) for pilot in pilots[:6_000]])
-    typical = kmeans2(np.unique(stretches, axis=0), 512, minit="points", rng=rng)[0].astype(np.float16)
+    scale = stretches.std(axis=0)
+    typical = kmeans2(np.unique(stretches / scale, axis=0), 512, minit="points", rng=rng)[0]
+    typical = typical.astype(np.float16)
     others, centres = pilots[6_000:46_000], typical.astype(float)
-    distances = np.array([novelty.distance(pilot, centres) for pilot in others])
+    distances = np.array([novelty.distance(pilot, centres, scale) for pilot in others])
     groups = np.array_split(others[:, 0, SIZE].argsort(kind="stable"), 8)
     limits = [(others[g, 0, SIZE].mean(), np.quantile(distances[g], 1 - ALARM)) for g in groups]
-    return {"typical": typical, "furthest": np.array(limits).T}
+    return {"typical": typical, "scale": scale, "furthest": np.array(limits).T}
 
 
 def main(
     systems: Annotated[int, typer.Option(help="Drawn from the population.")] = 80_000,
-    steps: int = 14_000,
+    steps: int = 20_000,
     jobs: int = -1,
     out: Path = network.WEIGHTS,
 ):

@@ -12,7 +12,7 @@ from pydantic import Field
 from scipy.special import ndtr
 
 from elosim.agents.climbers import Climber, Collector
-from elosim.agents.curves import Diminishing, Steady
+from elosim.agents.curves import Curved, Diminishing, Steady
 from elosim.agents.fates import Basins, Crashes, Leap, SessionPace
 from elosim.agents.faults import Capped, Delay, Fault, Faulty, NoisyJudge, Rounded, on_task
 from elosim.agents.protocol import Agent
@@ -45,6 +45,9 @@ def agent_from(table: Floats, budget: float) -> Agent:
         Dice(iter(row)) for row in table.tolist()
     )
     agent = _core(kind.between(0, 1), own, budget)
+    if kind.chance(0.15) and isinstance(agent, Curved):
+        cost = budget * kind.log_between(0.004, 0.02)
+        agent = Faulty(agent, NoisyJudge(noise=kind.log_between(1, 6), cost=cost))
     # Later layers are sized by the agent's own scores, so that they matter for any agent. The
     # probe is part of the agent's definition, so its seed is fixed.
     probe = agent.run(np.tile([budget / 30, budget], (9, 1)), np.random.default_rng(0))
@@ -54,8 +57,9 @@ def agent_from(table: Floats, budget: float) -> Agent:
     faults: list[Fault] = []
     if basins.chance(0.12):
         faults.append(Basins(spread=unit * basins.log_between(0.2, 5)))
-    if leap.chance(0.22):
-        at, spread = budget * leap.log_between(0.04, 1.5), leap.log_between(0.05, 1.5)
+    if leap.chance(0.28):
+        at = 1.2 * budget / 30 ** leap.between(0, 1) ** 1.5  # more often late than early
+        spread = leap.log_between(0.08, 1.5)
         size, scatter = unit * leap.log_between(1.5, 30), max(leap.between(-0.3, 0.7), 0)
         faults.append(Leap(at=at, spread=spread, size=size, scatter=scatter))
     if pace.chance(0.2):
@@ -79,9 +83,9 @@ def _core(kind: float, dice: Dice, budget: float) -> Agent:
     """The way in which the agent makes progress."""
     if kind < 0.05:  # independent sampling, of few attempts or of very many
         return Sticky(tau=0, cost=budget * dice.log_between(1e-5, 0.03))
-    if kind < 0.15:  # luck at any one slope
+    if kind < 0.17:  # luck at any one slope
         return Steady(slope=dice.log_between(150, 1800))
-    if kind < 0.41:  # luck whose slope changes twice, and more often ends low than high
+    if kind < 0.44:  # luck whose slope changes twice, and more often ends low than high
         knee = budget * dice.log_between(0.01, 1.5)
         points = knee * np.array([1e-4, dice.log_between(0.01, 0.7), 1, 10])
         steep, flat = dice.log_between(450, 2500), 450 * dice.between(0, 1)
@@ -91,19 +95,14 @@ def _core(kind: float, dice: Dice, budget: float) -> Agent:
         ]
         ratings = np.cumsum([0, *np.diff(np.log10(points)) * slopes])
         return Diminishing(curve=tuple(zip(points, ratings, strict=True)))
-    if kind < 0.55:  # basins, after a warm-up that all sessions share
+    if kind < 0.57:  # basins, after a warm-up that all sessions share
         return Sticky(
             tau=dice.log_between(0.04, 2.5),
             cost=budget * dice.log_between(1e-4, 1e-2),
             warmup=budget * dice.log_between(0.005, 8),
             warmup_gain=dice.log_between(0.2, 3),
         )
-    if kind < 0.57:  # luck through a noisy judge
-        judge = NoisyJudge(
-            noise=dice.log_between(0.3, 5), cost=budget * dice.log_between(0.005, 0.03)
-        )
-        return Faulty(Steady(slope=dice.log_between(400, 1000)), judge)
-    if kind < 0.84:  # climbers, most of which level off
+    if kind < 0.83:  # climbers, most of which level off
         height = dice.log_between(2, 60)
         level = height * dice.log_between(0.01, 1.2)
         return Climber(
@@ -120,11 +119,11 @@ def _core(kind: float, dice: Dice, budget: float) -> Agent:
         )
     hardest = budget * dice.log_between(0.3, 20)  # gains in whole numbers
     return Collector(
-        goals=round(dice.log_between(3, 50)),
+        goals=round(dice.log_between(4, 60)),
         easiest=hardest * dice.log_between(1e-4, 0.1),
         hardest=hardest,
         chance=min(dice.log_between(0.15, 8), 1),
-        reachable=min(dice.between(0.4, 3), 1),
+        reachable=min(dice.log_between(0.1, 25), 1),
         largest=round(dice.log_between(1, 10)),
     )
 

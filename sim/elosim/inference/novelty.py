@@ -15,9 +15,9 @@ def stretches(summaries: Floats) -> Floats:
     return np.asarray(pairs[seen[:-1] & seen[1:]], dtype=float)
 
 
-def distance(summaries: Floats, typical: Floats) -> float:
+def distance(summaries: Floats, typical: Floats, scale: Floats) -> float:
     """The root mean square distance of its stretches from the nearest of the `typical` ones."""
-    own = stretches(summaries)
+    own = stretches(summaries) / scale
     squares = ((typical**2).sum(axis=1) - 2 * own @ typical.T).min(axis=1) + (own**2).sum(axis=1)
     return float(np.sqrt(max(squares.sum(), 0) / max(len(own), 1)))
 
@@ -25,4 +25,4 @@ def distance(summaries: Floats, typical: Floats) -> float:
 def is_unfamiliar(summaries: Floats, weights: Mapping[str, Floats]) -> bool:
     """Whether it is further out than all but a very few simulated pilots of its size."""
     limit = np.interp(summaries[0, SIZE], *weights["furthest"])
-    return bool(distance(summaries, weights["typical"]) > limit)
+    return bool(distance(summaries, weights["typical"], weights["scale"]) > limit)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 from scipy.special import expit, softmax
 
 from elosim.arrays import Floats
@@ -14,6 +15,7 @@ from elosim.trajectories.panel import Panel
 
 SUREST = 1e-6  # a chance is kept this far from 0, so that no gain is infinite
 _SPLIT = np.arange(RUNGS) > 0  # one session against itself is known: even odds
+_SPLINE = CubicSpline(np.arange(RUNGS), np.eye(RUNGS), bc_type="natural")
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,9 @@ class Posterior:
 
     def win_rate(self, each: Floats) -> Floats:
         """[split] The expected score against an equal split into 1, 2, 3, 4, 6 or 8 sessions."""
-        return np.asarray(expit(self._at(each, self.outputs.win_rate)))
+        # A smooth curve can peak between two rungs, where straight lines cannot.
+        rung = np.clip(self.ladder.rung_of(each), 0, RUNGS - 1)
+        return np.asarray(expit(_SPLINE(rung) @ self.outputs.win_rate))
 
     def beats_one(self, each: Floats) -> Floats:
         """[split] The chance that it beats one session of the whole budget, a tie counting half."""
