@@ -39,6 +39,8 @@ FITTED_AGENTS = 50
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Plan(Result):
+    """What `plan` returns. The manual's page on planning defines the columns of `designs`."""
+
     designs: pd.DataFrame  # a row for each candidate study, cheapest first
     recommended: dict[str, Any] | None  # the cheapest row within the regret that was asked for
     _terms: Terms
@@ -85,11 +87,64 @@ def plan(
 ) -> Plan | AblationPlan:
     """Simulate candidate studies of how to split `budget`, from a pilot's logs or an `agent`.
 
-    `designs` are sessions a task, as in 20, "20x30M" or "50:nested". `tasks` defaults to the
-    pilot's number. `price` is for a million tokens, and `max_regret` is in Elo.
+    Parameters
+    ----------
+    source : path, DataFrame or a list of those, optional
+        A pilot's logs. Give either these or `agent`.
+    budget : budget
+        The total that a production run will split.
+    agent : str or callable, optional
+        An agent to assume, as for `simulate`.
+    settings : dict, optional
+        That agent's settings.
+    system : str, optional
+        Which of the pilot's systems to plan for.
+    max_sessions : int
+        The most sessions that a split may have.
+    max_regret : float
+        The expected regret, in Elo, within which the cheapest design is recommended.
+    price : float, optional
+        Of a million tokens.
+    production_runs : int, optional
+        How many runs will use the advice, to judge whether a study repays its cost.
+    designs : str or list, optional
+        Sessions on each task, as in 20, "20x30M" or "50:nested".
+    tasks : int, optional
+        In each study. By default, as many as the pilot has.
+    method : {"calibrated", "paper"}
+        How the simulated studies are analysed.
+    detect, power : float, optional
+        Plan an ablation instead: the sessions that would show a system `detect` times as efficient,
+        with the chance `power` (0.8 unless given).
+    replicates : int
+        Simulated studies of each design.
+    jobs : int, optional
+        Worker processes. By default, one for each core.
+    seed : int or Generator
+    out : path, optional
+        A folder for the report.
+    progress : bool
+        Whether to show a progress bar.
+    **reading
+        The options of `read`.
 
-    With `detect`, it plans an ablation instead: the sessions that would show a system that many
-    times as efficient, with the chance `power` (0.8 unless given). See docs/compare.md.
+    Returns
+    -------
+    Plan, or AblationPlan with `detect`
+        With the DataFrame `designs`, and the `recommended` row of it.
+
+    Notes
+    -----
+    A pilot's agent is assumed to come from the population of simulated agents. A planned study is
+    not pooled with the pilot, so its gain errs on the low side.
+
+    Examples
+    --------
+    >>> import elosim
+    >>> quick = {"designs": [3, 40], "replicates": 20, "jobs": 1}
+    >>> planned = elosim.plan(agent="diminishing", budget="100M", **quick)
+    >>> planned.recommended["design"]
+    '40x100M'
     """
     origin = Origin.of("plan", locals())
     _check(source, agent, settings, system, reading, max_regret, price)

@@ -26,6 +26,13 @@ FEW_GROUPS = 20
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Splits(Result):
+    """What `splits` returns.
+
+    The columns of `splits` are system, budget, sessions, session_budget, elo with its interval
+    (low, high), groups, best_share (of resamples), and gain, gain_low and gain_high over the fewest
+    sessions.
+    """
+
     splits: pd.DataFrame  # a row for each system, total budget and number of sessions
     _dealt: bool
 
@@ -52,8 +59,45 @@ def splits(
 ) -> Splits:
     """Rate each number of `sessions` sharing `budget`, which may be one total or several.
 
-    `groups` names a column that says which sessions belong together. Without it, outcomes are
-    averaged over deals of the sessions into groups. The lowest-rated split stands at 1000.
+    This is the paper's tournament: logged sessions are cut short, and the best of each group plays
+    the other splits. The lowest-rated split stands at 1000.
+
+    Parameters
+    ----------
+    source : path, DataFrame or a list of those
+        Logs in any format that `read` takes.
+    budget : budget or list of budgets
+        The total, or several totals to rate on one scale.
+    sessions : str or list of int
+        The numbers of sessions to compare.
+    groups : str, optional
+        A column that says which sessions belong together. Without it, outcomes are averaged over
+        deals of the sessions into groups.
+    resamples : int
+        Bootstrap resamples for the intervals.
+    seed : int or Generator
+    out : path, optional
+        A folder for the report.
+    **reading
+        The options of `read`.
+
+    Returns
+    -------
+    Splits
+        Its DataFrame `splits` has a row for each system, total and number of sessions.
+
+    Notes
+    -----
+    Sessions are assumed to be independent. No model is used, so a split into K needs at least K
+    logged sessions of a task. With few groups the intervals are too narrow.
+
+    Examples
+    --------
+    >>> import elosim
+    >>> logs = elosim.simulate("steady", settings={"slope": 100}, sessions=24).table
+    >>> rated = elosim.splits(logs, budget="100M", sessions=[1, 4], resamples=20).splits
+    >>> int(rated["sessions"][rated["elo"].idxmax()])
+    4
     """
     origin = Origin.of("splits", locals())
     totals, counts = parse_budgets(budget), _counts(sessions)
