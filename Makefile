@@ -4,13 +4,13 @@ ELOSIM := .venv/bin/elosim
 DEV := .venv-dev/bin
 DATA := ../shared/data
 
-# The tuning study and the smoke test keep no report. Some others read public logs.
-STUDIES := $(filter-out calibrated-tuning policies smoke,$(basename $(notdir $(wildcard experiments/*.toml))))
+# The smoke test keeps no report, and policies has a rule of its own. Some studies read public logs.
+STUDIES := $(filter-out policies smoke,$(basename $(notdir $(wildcard experiments/*.toml))))
 ifeq ($(wildcard $(DATA)),)
-STUDIES := $(filter-out paper-audit,$(STUDIES))
+STUDIES := $(filter-out paper-audit posterior,$(STUDIES))
 endif
 
-.PHONY: report test lint bench studies theory real-draws pools field policy policies $(STUDIES)
+.PHONY: report test lint bench studies theory real-draws pools field weights policy policies $(STUDIES)
 .NOTPARALLEL:
 
 report: .venv/ready
@@ -46,13 +46,19 @@ build/pools/ready: experiments/pools.py | .venv-dev/ready
 field: .venv-dev/ready pools
 	$(DEV)/python experiments/field.py $(DATA) build/pools
 
+weights: .venv-dev/ready
+	$(DEV)/pip install -q -e ".[train]"
+	$(DEV)/python experiments/train.py
+
 policy: .venv-dev/ready
 	$(DEV)/python experiments/train_policy.py
 
 policies: .venv-dev/ready pools
 	$(DEV)/python experiments/policies.py $(DATA) build/pools
 
+# The list of files that elosim wrote goes first, since git may have changed them.
 $(STUDIES): .venv-dev/ready
+	rm -f reports/$@/.elosim-files.json
 	$(DEV)/elosim run experiments/$@.toml --out reports/$@
 
 .venv/ready: pyproject.toml

@@ -11,10 +11,26 @@ from elosim.errors import InputError
 
 __version__ = "0.1.0"
 __all__ = [
+    "AblationPlan",
+    "Analysis",
+    "Checks",
+    "Comparison",
+    "Curve",
+    "DryRun",
     "InputError",
+    "Leaderboard",
     "Order",
+    "Panel",
+    "Pilot",
+    "Plan",
+    "Replay",
+    "Result",
     "Session",
+    "Simulation",
+    "Splits",
     "State",
+    "Steering",
+    "StudyResult",
     "Terms",
     "analyze",
     "check",
@@ -32,26 +48,54 @@ __all__ = [
 
 if _typing.TYPE_CHECKING:
     from elosim import laws
-    from elosim.commands.analyze import analyze
-    from elosim.commands.check import check
-    from elosim.commands.compare import compare
-    from elosim.commands.plan import plan
-    from elosim.commands.rate import rate
+    from elosim.commands.ablation import AblationPlan
+    from elosim.commands.analyze import Analysis, analyze
+    from elosim.commands.check import Checks, check
+    from elosim.commands.compare import Comparison, compare
+    from elosim.commands.load import StudyResult, load
+    from elosim.commands.plan import Plan, plan
+    from elosim.commands.rate import Leaderboard, rate
     from elosim.commands.read import read
-    from elosim.commands.run import run
-    from elosim.commands.simulate import simulate
-    from elosim.commands.splits import splits
-    from elosim.commands.steer import steer
+    from elosim.commands.result import Result
+    from elosim.commands.run import DryRun, Replay, run
+    from elosim.commands.simulate import Simulation, simulate
+    from elosim.commands.splits import Splits, splits
+    from elosim.commands.steer import Steering, steer
+    from elosim.policies.pilot import Pilot
     from elosim.policies.state import Order, Session, State, Terms
+    from elosim.rating.curve import Curve
+    from elosim.trajectories.panel import Panel
 else:
+    # The module of each type. A function is in the module of `commands` that has its name.
+    _HOMES = {
+        "AblationPlan": "commands.ablation",
+        "Analysis": "commands.analyze",
+        "Checks": "commands.check",
+        "Comparison": "commands.compare",
+        "Curve": "rating.curve",
+        "DryRun": "commands.run",
+        "Leaderboard": "commands.rate",
+        "Order": "policies.state",
+        "Panel": "trajectories.panel",
+        "Pilot": "policies.pilot",
+        "Plan": "commands.plan",
+        "Replay": "commands.run",
+        "Result": "commands.result",
+        "Session": "policies.state",
+        "Simulation": "commands.simulate",
+        "Splits": "commands.splits",
+        "State": "policies.state",
+        "Steering": "commands.steer",
+        "StudyResult": "commands.load",
+        "Terms": "policies.state",
+    }
 
     def __getattr__(name: str) -> object:
         if name == "laws":
             return _importlib.import_module("elosim.laws")
-        if name in ("Order", "Session", "State", "Terms"):
-            return getattr(_importlib.import_module("elosim.policies.state"), name)
         if name in __all__:
-            return getattr(_importlib.import_module(f"elosim.commands.{name}"), name)
+            home = _HOMES.get(name, f"commands.{name}")
+            return getattr(_importlib.import_module(f"elosim.{home}"), name)
         raise AttributeError(f"module 'elosim' has no attribute {name!r}")
 
 

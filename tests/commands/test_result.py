@@ -58,3 +58,11 @@ def test_pyplot_gets_a_figure_only_when_it_is_shown(monkeypatch):
         figure.show()
         pyplot.close(figure)
     assert shown == [figure, figure]
+
+
+@pytest.mark.parametrize("name", elosim.__all__)
+def test_every_export_loads_and_is_documented(name):
+    exported = getattr(elosim, name)
+    assert exported.__name__.rpartition(".")[2] == name
+    assert exported.__doc__
+    assert not exported.__doc__.startswith(f"{name}(")  # what a dataclass has without one

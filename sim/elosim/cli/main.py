@@ -3,13 +3,12 @@
 import io
 import sys
 from contextlib import suppress
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 from elosim import __version__
+from elosim.cli import analyze, check, compare, init, plan, rate, read, run, simulate, splits, steer
 from elosim.cli.common import say
 from elosim.errors import InputError
 
@@ -20,22 +19,11 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-COMMANDS = [
-    "read",
-    "analyze",
-    "compare",
-    "steer",
-    "plan",
-    "splits",
-    "init",
-    "run",
-    "simulate",
-    "check",
-    "rate",
-]
-for _name in COMMANDS:
-    if find_spec(f"elosim.cli.{_name}"):
-        app.command()(getattr(import_module(f"elosim.cli.{_name}"), _name))
+for _command in (
+    *(read.read, analyze.analyze, compare.compare, steer.steer, plan.plan, splits.splits),
+    *(init.init, run.run, simulate.simulate, check.check, rate.rate),
+):
+    app.command()(_command)
 
 
 def _version(wanted: bool) -> None:

@@ -30,6 +30,8 @@ MOST_OF_A_TASK = 100  # of a pilot's sessions, each of which plays every other
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class AblationPlan(Result):
+    """What `plan` returns with `detect`: each design's power, and the cheapest that has enough."""
+
     designs: pd.DataFrame  # a row for each candidate, cheapest first; see docs/compare.md
     recommended: dict[str, Any] | None  # the cheapest at the full budget that has the power
     _terms: dict[str, Any]

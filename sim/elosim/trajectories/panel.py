@@ -14,7 +14,21 @@ REACH = 0.98
 
 @dataclass(frozen=True)
 class Panel:
-    """Sessions by checkpoints. A value is -inf before the first score and NaN past the end."""
+    """Sessions by checkpoints. A value is -inf before the first score and NaN past the end.
+
+    Your estimator finds one as `curve.panel`.
+
+    Attributes
+    ----------
+    values : ndarray [session, checkpoint]
+        The best score so far. Higher is better, so a score that is minimised changes sign.
+    checkpoints : ndarray [checkpoint]
+        Rising budgets.
+    system, task : ndarray [session]
+        Each session's place in `systems` and `tasks`.
+    systems, tasks : tuple of str
+        The names. Scores can be compared only within a task.
+    """
 
     values: Floats  # [session, checkpoint] higher is better
     checkpoints: Floats  # [checkpoint] rising
