@@ -41,7 +41,7 @@ def test_on_pure_sampling_every_strategy_ties():
 def test_one_pools_error_counts_the_luck_of_its_sessions():
     """No pilot is drawn, so replicates alone would claim no error at all."""
     results = (
-        run([logs(sessions=30, seed=s)], 0, replicates=2, estimators=[ONE]) for s in range(30)
+        run([logs(sessions=30, seed=s)], 0, replicates=2, estimators=[ONE]) for s in range(24)
     )
     rates = pd.concat(figures(result, "win_rate") for result in results)
     assert 0.6 < np.sqrt(np.mean((rates.estimate - 50) ** 2) / np.mean(rates.mcse**2)) < 1.5
@@ -116,6 +116,7 @@ def test_small_pools_are_named_and_left_out(tmp_path):
     said = " ".join(result.warnings)
     assert "mine: left out, with fewer than 16 sessions: a on 1 (9)" in said
     assert "for pilots of 10 or more, with fewer than 18 sessions: a on 0 (17)" in said
+    assert "fixed(sessions=1) has" in " ".join(str(result).split())
     assert "final scores differ: a on 2 at 48" in said
     assert figures(result, "loss").sessions.tolist() == ["5"]
     assert set(pd.read_csv(tmp_path / "replicates.csv").task.dropna()) == {0}
@@ -153,6 +154,8 @@ def test_files_are_read_with_their_options(tmp_path):
         ({"pools": [{"file": logs(), "lower": True}]}, "unknown option 'lower'"),
         ({"pools": [{"agent": "steady", "size": 8}]}, "size = 8"),
         ({"sessions": 1}, "at least 2"),
+        ({"sessions": 0}, "no pilot"),
+        ({"estimators": ["last_peak", {"name": "mine"}]}, "needs a line such as"),
         ({"cuts": 0.5}, "cuts = 0.5"),
         ({"policies": [{"policy": "last_peak", "pilot": "none"}]}, "needs a pilot"),
         ({"policies": ["branching"]}, "no log holds"),

@@ -66,7 +66,7 @@ class Source(ABC):
                 f"left out {count:,} of {len(large):,} cases, in which {flaw}: {listed(named, 3)}"
             )
         pools = (case.pool for case in self._all(cuts[0]) if case.size >= FEWEST_SESSIONS)
-        if short := [_shortest(p) for p in pools if p.ends.min() < np.median(p.ends) / 2]:
+        if short := [_shortest(p) for p in pools if p.ends.min() < p.ends.max() / 2]:
             found.append(
                 f"a pool is tested only as far as its shortest session: {listed(short, 3)}. If "
                 "sessions ran on past their last rows, state where they ended with `end`"

@@ -24,7 +24,7 @@ from elosim.studies.kind import Level, Section
 from elosim.studies.kinds.policies import POLICIES
 
 CUTS = [1, 4, 16]
-ABSENT = {"name": ""}  # what an arm has in the section that it does not come from
+ABSENT = {"name": "", "absent": True}  # an arm's entry in the section that it does not come from
 EXAMPLE = 'as in pools = [{ file = "logs.csv" }, { agent = "population" }]'
 FEW_PANELS = 24
 ABOUT = """A strategy's win rate is the chance, in points, that its best score beats an equal
@@ -71,7 +71,14 @@ def completed(spec: dict[str, Any]) -> dict[str, Any]:
         for own in _each(spec.get("design", {}))
     ]
     pools = _named(spec["pools"], spec["seed"])
-    piloted = any(_each(own["sessions"]) != [0] for own in designs if isinstance(own, Mapping))
+    piloted = any(not isinstance(d, Mapping) or _each(d["sessions"]) != [0] for d in designs)
+    chosen = (
+        own.get("estimator") if isinstance(own, Mapping) else own for own in given["estimators"]
+    )
+    if not piloted and not all(str(own).lower().startswith("fixed") for own in chosen):
+        raise InputError(
+            "with sessions = 0 there is no pilot, which every estimator but fixed needs"
+        )
     report = _report(spec.get("measures"), sources=len(pools), piloted=piloted)
     return report | spec | arms | {"design": designs, "pools": pools}
 
@@ -165,11 +172,11 @@ def _located(file: Any, folder: Path) -> Any:
 
 
 def _estimator(settings: dict[str, Any], folder: Path) -> Level:
-    return ESTIMATORS.build(settings, folder) if settings else Level(None, {})
+    return Level(None, {}) if "absent" in settings else ESTIMATORS.build(settings, folder)
 
 
 def _policy(settings: dict[str, Any], folder: Path) -> Level:
-    if not settings:
+    if "absent" in settings:
         return Level(None, {})
     own = {key: settings.pop(key) for key in Setting.model_fields if key in settings}
     level = POLICIES.build(settings, folder)

@@ -127,7 +127,7 @@ def dimension(study: Study, name: str, kept: Filters, measures: Sequence[Measure
     whole = {"arm": study.arms[0].labels, "condition": study.conditions[0].labels}
     if name in whole and name not in study.levels:
         names = [f for f in whole[name] if len(set(study.levels[f][chosen])) > 1]
-        names = names or list(whole[name])[-1:]
+        names = names or [f for f, level in whole[name].items() if level][-1:]
     else:
         names = [part.strip() for part in name.split(",") if part.strip()]
     if strangers := [factor for factor in names if factor not in study.levels]:
