@@ -11,6 +11,7 @@ from elosim.analysis.systems import SystemAnalysis
 from elosim.budgets import format_budget
 from elosim.decisions.calibrated import is_unfamiliar
 from elosim.errors import listed
+from elosim.rating.options import Pipeline
 from elosim.trajectories.panel import Panel
 
 # These can change the answer, so they come first, in this order. The rest qualify the curve.
@@ -22,7 +23,7 @@ UNFAMILIAR = (
 
 
 def warnings_of(
-    analyses: Sequence[SystemAnalysis], panel: Panel, resamples: int
+    analyses: Sequence[SystemAnalysis], panel: Panel, pipeline: Pipeline
 ) -> tuple[list[str], list[str]]:
     """Those that can change the answer, and the rest. Each is said once, for all its systems.
 
@@ -31,7 +32,7 @@ def warnings_of(
     systems = panel.systems
     kinds: dict[str, dict[str, str]] = defaultdict(dict)
     for analysis in analyses:
-        for kind, message in _of_one(analysis, resamples).items():
+        for kind, message in _of_one(analysis, pipeline).items():
             kinds[kind][analysis.curve.name] = message
     warnings = []
     if unrated := sorted(set(systems) - {analysis.curve.name for analysis in analyses}):
@@ -52,7 +53,7 @@ def warnings_of(
     return warnings + grave, list(said.values())
 
 
-def _of_one(analysis: SystemAnalysis, resamples: int) -> dict[str, str]:
+def _of_one(analysis: SystemAnalysis, pipeline: Pipeline) -> dict[str, str]:
     curve, advice = analysis.curve, analysis.advice
     panel, last = curve.panel, format_budget(curve.budgets[-1])
     depths = panel.depths
@@ -81,10 +82,10 @@ def _of_one(analysis: SystemAnalysis, resamples: int) -> dict[str, str]:
         )
     if curve.unrated.any():
         found["unrated"] = (
-            f"Up to {curve.unrated.max()} of {resamples} resamples had no real game at a "
+            f"Up to {curve.unrated.max()} of {pipeline.resamples} resamples had no real game at a "
             "checkpoint. They are left out of its interval."
         )
-    if np.isnan(curve.low).any() and (resamples or curve.noise):
+    if np.isnan(curve.low).any() and (pipeline.resamples or pipeline.method != "paper"):
         found["no band"] = (
             f"The interval is unavailable at {np.isnan(curve.low).sum()} of {len(curve.low)} "
             "checkpoints: too few sessions of one task get that far, or they all score the same."

@@ -273,7 +273,7 @@ def analyze(
     for curve in rate_curves(panel, pipeline, rng):
         spending = Spending(total or curve.budgets[-1], max_sessions, startup)
         systems.append(conclude(curve, pipeline, spending, estimator, rng))
-    grave, notes = warnings_of(systems, panel, resamples)
+    grave, notes = warnings_of(systems, panel, pipeline)
     repeats = of_advice(table, panel, systems, pipeline, estimator, rng) if sensitivity else None
     result = Analysis(
         _origin=origin,

@@ -5,7 +5,7 @@ import numpy as np
 from elosim.rating.curve import ANCHOR_ELO, Curve, slope_weights, slopes
 from elosim.rating.games import Tournament
 from elosim.rating.options import Pipeline
-from elosim.rating.resampling import bootstrap_weights, cells, percentiles, refit, unless_flat
+from elosim.rating.resampling import percentiles, refit, unless_flat
 from elosim.rating.solver import Refitter
 
 PSEUDO_GAMES = 0.5  # a quarter of a win each way, the reading that reproduces Figure E.1
@@ -19,13 +19,9 @@ def bootstrap_curves(
     anchor = tournament.anchor(pipeline.anchor) if pipeline.mode == "joint" else 0
     resamples = np.full((1, len(elo)), np.nan)
     if pipeline.resamples:
-        members, sizes = cells(tournament)
+        refitter = Refitter(elo, tournament.games, pseudo_games=pseudo_games)
         resamples = refit(
-            tournament,
-            Refitter(elo, tournament.games, pseudo_games=pseudo_games),
-            lambda first, last: bootstrap_weights(members, sizes, last - first, rng),
-            pipeline.resamples,
-            copies_play=pipeline.copies_play,
+            tournament, refitter, pipeline.resamples, rng, copies_play=pipeline.copies_play
         )
     pinned = resamples - resamples[:, [anchor]] + ANCHOR_ELO
     elo = elo - elo[anchor] + ANCHOR_ELO

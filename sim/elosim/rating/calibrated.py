@@ -7,7 +7,6 @@ from elosim.arrays import Floats
 from elosim.rating.curve import ANCHOR_ELO, Curve, slope_weights, slopes
 from elosim.rating.games import Tournament
 from elosim.rating.jackknife import points_covariance
-from elosim.rating.noise import Noise
 from elosim.rating.options import Pipeline
 from elosim.rating.solver import ELO_PER_LOGIT, covariance
 
@@ -60,9 +59,6 @@ def calibrated_curves(tournament: Tournament, pipeline: Pipeline) -> list[Curve]
         variance[(weights != 0) @ lone[players]] = np.nan
         slope_band = _limits(slope, variance, steps, reach)
 
-        by_step = np.diff(np.diff(within, axis=0), axis=1)
-        by_step += np.diag(np.where(lone[players[1:]], np.nan, STEP_DOUBT * rises**2 / reach))
-        spare = reach - (present[players[1:]] > 0).sum(axis=1)
         curves.append(
             Curve(
                 name=own.systems[0],
@@ -75,7 +71,6 @@ def calibrated_curves(tournament: Tournament, pipeline: Pipeline) -> list[Curve]
                 slope_high=slope_band[1],
                 panel=own,
                 unrated=np.zeros(len(players), dtype=np.int64),
-                noise=Noise(np.diff(gaps[players]), by_step, reach, spare),
             )
         )
     return curves

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from elosim.arrays import Floats, Ints
-from elosim.rating.noise import Noise
 from elosim.rating.solver import SAMPLING_SLOPE
 from elosim.trajectories.panel import Panel
 
@@ -71,8 +70,6 @@ class Curve:
     slope_high: Floats
     panel: Panel
     unrated: Ints
-    noise: Noise | None = None  # from the calibrated method only
-    alone: "Curve | None" = None  # its self Elo, beside a calibrated joint curve
 
     @property
     def sessions(self) -> Ints:

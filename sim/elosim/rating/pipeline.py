@@ -1,8 +1,5 @@
 """From a panel to a curve per system. Simulated and real sessions both come through here."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
@@ -34,22 +31,18 @@ def rate_curves(panel: Panel, pipeline: Pipeline, rng: np.random.Generator) -> l
     # Each tournament restarts one stream, so that a system's band ignores its neighbours.
     seed = rng.integers(2**63)
 
-    def rated(parts: Iterable[Panel], pipeline: Pipeline = pipeline) -> Iterator[Curve]:
-        for part in parts:
-            tournament = Tournament(part, same_session_games=bool(same_session))
-            if len(tournament.slots):
-                _require_linked(tournament)
-                if pipeline.method == "paper":
-                    yield from bootstrap_curves(tournament, pipeline, np.random.default_rng(seed))
-                else:
-                    yield from calibrated_curves(tournament, pipeline)
-
-    curves = list(rated([panel] if joint else map(panel.only, range(len(panel.systems)))))
+    curves: list[Curve] = []
+    for part in [panel] if joint else map(panel.only, range(len(panel.systems))):
+        tournament = Tournament(part, same_session_games=same_session)
+        if not len(tournament.slots):
+            continue
+        _require_linked(tournament)
+        if pipeline.method == "paper":
+            curves += bootstrap_curves(tournament, pipeline, np.random.default_rng(seed))
+        else:
+            curves += calibrated_curves(tournament, pipeline)
     if not curves:
         raise InputError(_why_no_games(panel, joint))
-    if joint and pipeline.method == "calibrated":
-        alone = replace(pipeline, mode="self")
-        return [replace(curve, alone=next(rated([curve.panel], alone), None)) for curve in curves]
     return curves
 
 

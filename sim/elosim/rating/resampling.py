@@ -1,6 +1,4 @@
-"""Resampling schemes, as weights on sessions, and the refits that they call for."""
-
-from collections.abc import Callable
+"""The bootstrap, as weights on sessions, and the refits that it calls for."""
 
 import numpy as np
 
@@ -49,21 +47,21 @@ def _copies(members: Ints, sizes: Ints, uniform: Floats) -> Floats:
 def refit(
     tournament: Tournament,
     refitter: Refitter,
-    weights: Callable[[int, int], Floats],
     count: int,
+    rng: np.random.Generator,
     *,
-    copies_play: bool = False,
+    copies_play: bool,
 ) -> Floats:
-    """Elo [resample, player], in batches of bounded size. `weights(first, last)` gives a batch."""
+    """Elo [resample, player] of `count` bootstrap resamples, in batches of bounded size."""
     panel = tournament.panel
     slots = len(panel.systems) * len(panel.checkpoints)
     batch = max(1, CHUNK // max(len(panel.values), slots * max(slots, 2 * len(panel.tasks))))
-    return np.concatenate(
-        [
-            refitter(*tournament.tally(weights(i, min(i + batch, count)), copies_play=copies_play))
-            for i in range(0, count, batch)
-        ]
+    members, sizes = cells(tournament)
+    draws = (
+        bootstrap_weights(members, sizes, min(batch, count - i), rng)
+        for i in range(0, count, batch)
     )
+    return np.concatenate([refitter(*tournament.tally(w, copies_play=copies_play)) for w in draws])
 
 
 def percentiles(resamples: Floats, level: float = 0.95) -> Floats:
