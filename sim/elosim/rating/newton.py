@@ -1,5 +1,7 @@
 """The compiled inner loop of the Bradley-Terry fit. Strengths here are natural log odds."""
 
+from typing import Any
+
 import numpy as np
 
 from elosim.arrays import Floats
@@ -12,8 +14,9 @@ def approach(points: Floats, pairs: Floats, start: Floats, inverse: Floats) -> F
     They step side by side in single precision, which fills the processor's vectors. Those that
     stray are put back, so this saves `solve_batch` time and decides nothing.
     """
-    won, pairs, inverse = (np.asarray(a, np.float32, order="C") for a in (points.T, pairs, inverse))
-    theta = np.repeat(start[:, None].astype(np.float32), won.shape[1], axis=1)
+    single: Any = np.float32  # typed loosely, since Floats means double precision
+    won, pairs, inverse = (np.asarray(a, single, order="C") for a in (points.T, pairs, inverse))
+    theta = np.repeat(start[:, None].astype(single), won.shape[1], axis=1)
     with np.errstate(all="ignore"):
         for _ in range(12):
             step = inverse @ _gradient(won, pairs, np.exp(theta))

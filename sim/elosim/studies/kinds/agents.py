@@ -127,7 +127,11 @@ def _rated(
     start = time.perf_counter()
     curves = rate_curves(panel.carried_forward() if options.carry_forward else panel, pipeline, rng)
     seconds = time.perf_counter() - start
-    row = scoring.curve_row(curves, true[:, kept] - true[0, kept[0]] + 1000, pipeline.slope_window)
+    # The anchor is the first player, unless that has too few scores.
+    pinned = next(
+        true[s, kept[i]] for s, c in enumerate(curves) for i in np.where(c.elo == 1000)[0]
+    )
+    row = scoring.curve_row(curves, true[:, kept] - pinned + 1000, pipeline.slope_window)
     row["curve_doubt"] = known.error[-1]
     if options.warnings:
         given = diagnose(curves[0])
