@@ -106,12 +106,13 @@ def test_stale_scores_are_warned_of_and_leave_the_multiplier_right():
     assert result.pairs["multiplier_low"][0] < 0.95 < result.pairs["multiplier_high"][0]
 
 
-def test_logging_sooner_is_no_lead():
+def test_logging_sooner_or_more_often_is_no_lead():
     often = logs("A", 13, rows=200)
+    often["score"] = often.groupby("session")["score"].cummax()
     seldom = often[often["budget"] % 5e6 == 0].assign(system="B")
     result = elosim.compare([often, seldom])
     assert result.gaps["budget"].min() >= 5e6
-    assert result.pairs["verdict"].tolist() == ["undetermined"]
+    assert (result.gaps["win_rate"] == 0.5).all()
 
 
 def test_pairs_that_never_meet_are_left_out_with_a_warning(both):
