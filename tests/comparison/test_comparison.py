@@ -16,6 +16,7 @@ from elosim.comparison.gap import Gap
 from elosim.comparison.multiplier import Matching
 from elosim.comparison.pairs import compare_pairs
 from elosim.comparison.passage import passage
+from elosim.comparison.shuffles import shuffled
 from elosim.trajectories.grid import geometric
 from elosim.trajectories.panel import Panel
 
@@ -74,6 +75,13 @@ def test_one_checkpoint_on_one_task_is_the_exact_rank_sum_test():
     duel = Duel(panel_of(own[None, :, None], rival[None, :, None]), 0, 1)
     expected = stats.mannwhitneyu(own, rival, method="exact").pvalue
     assert Gap.of(duel, np.random.default_rng(0)).p == pytest.approx(expected)
+
+
+def test_tasks_with_many_sessions_are_shuffled_independently():
+    rng = np.random.default_rng(10)
+    duel = Duel(panel_of(drawn(rng, 30, 8), drawn(rng, 30, 8)), 0, 1)
+    z = shuffled(duel.rates(duel.shared(), duel.shared()), 2000, rng)
+    np.testing.assert_allclose(z.std(axis=0), 1, atol=4 / (2 * 2000) ** 0.5)
 
 
 def test_equal_systems_seldom_get_a_verdict():

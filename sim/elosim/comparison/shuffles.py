@@ -93,8 +93,10 @@ def _add_random(
     labels = np.repeat([1.0, 0.0], [n, m])
     for part in np.array_split(sums, math.ceil(len(sums) * (n + m) / CHUNK)):
         pool = rng.permuted(np.tile(labels, (len(part), 1)), axis=1)
-        for block in blocks:
-            part += pool @ block[rng.permutation(n + m)]
+        for task, block in enumerate(blocks):
+            own = pool @ block[rng.permutation(n + m)]
+            # In the same order, one labelling would serve all tasks, and tie them together.
+            part += rng.permutation(own) if task else own
 
 
 @lru_cache(32)
