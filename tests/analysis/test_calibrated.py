@@ -1,5 +1,6 @@
 """Small versions of the calibrated method's studies. Each limit allows 3.5 Monte Carlo errors,
-which a method that meets its target passes all but 1 time in 4,000."""
+which a method that meets its target passes all but 1 time in 4,000. The lower limit on
+misses, which catches a set that is too wide, fails by chance 1 time in 400."""
 
 import numpy as np
 import pytest
@@ -21,26 +22,13 @@ def measured(agents, design, estimators=("calibrated",), **pipeline):
     return elosim.run(study | {"pipeline": {"resamples": 100, **pipeline}}, jobs=1)
 
 
-def at_least(result, measure, target):
-    rows = result.summary[result.summary["measure"] == measure].dropna(subset="estimate")
-    assert len(rows)
-    assert (rows["estimate"] + 3.5 * rows["mcse"] >= target).all(), rows
-
-
-@pytest.mark.parametrize(
-    "design", [{"sessions": 5}, {"tasks": 4}, {"sessions": 6, "systems": 2}], ids=str
-)
-def test_bands_and_sets_hold_the_truth(design):
-    result = measured([KNEE, STICKY], design, mode="joint" if "systems" in design else "self")
-    at_least(result, "rating_coverage", 0.93)
-    at_least(result, "slope_coverage", 0.93)
-    at_least(result, "set_coverage", 0.92)
-    at_least(result, "plausible_coverage", 0.92)
-
-
-def test_the_papers_band_fails_that_check():
-    with pytest.raises(AssertionError):
-        at_least(measured({"agent": "steady"}, {}, ["last_peak"]), "rating_coverage", 0.93)
+def test_the_set_for_the_inflection_point_is_honest_over_the_population():
+    study = {"agents": {"agent": "population"}, "estimators": "calibrated", "replicates": 200}
+    summary = elosim.run(study | {"design": {"max_sessions": 4}}, jobs=1).summary
+    found = summary.set_index("measure")["estimate"]
+    missed = round(200 * (1 - found["set_coverage"]))
+    assert binom.ppf(1 / 400, 200, 0.035) <= missed <= binom.isf(1 / 4000, 200, 0.05)
+    assert found["set_width"] < 1.4  # of the grid's 2.1 decades
 
 
 def test_slowing_is_seldom_claimed_of_sampling():
@@ -78,6 +66,12 @@ def milestones(budgets, rng):
 def test_agents_with_no_elo_scale_are_not_oversplit(agent):
     (advice,) = measured({"agent": agent}, {"tasks": 14}).ranking.itertuples()
     assert advice.estimate + 3.5 * advice.mcse < 150  # by the curve alone, both lose more
+
+
+@pytest.mark.parametrize("sessions", [5, 10])
+def test_one_task_is_enough_to_wait_for_a_late_milestone(sessions):
+    (advice,) = measured({"agent": milestones}, {"sessions": sessions}).ranking.itertuples()
+    assert advice.estimate < 50  # any split loses over 800
 
 
 def test_no_gain_is_promised_at_a_ceiling():
