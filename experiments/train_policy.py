@@ -6,9 +6,8 @@ from elosim.policies.learnt import WEIGHTS
 from elosim.policies.school import School, fingerprint
 from elosim.policies.training import trained
 
-AGENTS, UPDATES, DEALS = 24_000, 3_600, 48
+AGENTS, UPDATES, DEALS = 24_000, 1_500, 80
 
-rng = np.random.default_rng(0)
-school = School.drawn(AGENTS, rng)
+school, rng = School.drawn(AGENTS, np.random.default_rng(0)), np.random.default_rng(1)
 layers = trained(lambda: school.lesson(DEALS, rng), UPDATES, rng)
 np.savez(WEIGHTS, fingerprint=fingerprint(), **{f"layer{i}": a for i, a in enumerate(layers)})

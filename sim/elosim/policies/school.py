@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,19 @@ class School:
     def drawn(cls, agents: int, rng: np.random.Generator) -> "School":
         return cls(*map(np.array, zip(*(_agent(rng) for _ in range(agents)), strict=True)))
 
+    @cached_property
+    def _shares(self) -> Floats:
+        """[agent] Those that favour one long session come up to twice as often.
+
+        A policy that is best on average loses too much on them, and whole sources are like them.
+        """
+        finals = self.players[:, :, None, None, -1]
+        below = (self.rivals[:, None] < finals).sum(axis=3)
+        level = (self.rivals[:, None] <= finals).sum(axis=3)
+        one = (_ALL_BELOW[FIELD, below] + _ALL_BELOW[FIELD, level]).mean(axis=(1, 2)) / 2
+        weights = np.interp(one, [0.65, 0.8], [1, 2])
+        return np.asarray(weights / weights.sum())
+
     def lesson(self, count: int, rng: np.random.Generator) -> Deals:
         """Runs play against the field, or with lanes against one or two equal sessions in each."""
 
@@ -51,7 +65,8 @@ class School:
         opening = np.minimum(mostly(1, 0.06, [2, 4, 4, 8]), most)
         opening = np.where(lanes > 1, lanes, np.where((fee > 0) | (resumable == 0), 1, opening))
 
-        agents, informed = rng.integers(len(self.players), size=count), rng.random(count) < 0.5
+        agents = rng.choice(len(self.players), count, p=self._shares)
+        informed = rng.random(count) < 0.5
         sessions, depths = self.pilots[agents].T
         same_task = mostly(1, 0.12, [0]) * informed
         earlier = _scores(self.players[agents, MOST_SESSIONS:])

@@ -11,11 +11,11 @@ from elosim.policies.rollouts import Deals, Step, play_all
 
 TRIES = 8  # runs of each deal, whose mean reward is the baseline of each
 HIDDEN = (40, 16)
-SPEED = 0.005
+SPEED, DECAY = 0.003, 0.5  # the gradient is mostly noise, which would pile up without the decay
 ENTROPY = 0.001  # the reward for exploring, which fades to nothing
-# The policy is trained on drawn choices and used on its highest, so the marks are spread this
-# much further apart over the training, until the two agree.
-SHARPEN = 12
+# The policy is trained on drawn choices and used on its highest, so the two must come to agree.
+# Its marks are scaled to keep the chance that two draws differ on a path between these.
+FIRST_DOUBT, LAST_DOUBT = 0.45, 0.08
 
 
 def trained(lesson: Callable[[], Deals], updates: int, rng: np.random.Generator) -> list[Floats]:
@@ -38,8 +38,10 @@ def trained(lesson: Callable[[], Deals], updates: int, rng: np.random.Generator)
         for layer, slope, mean, square in zip(layers, slopes, means, squares, strict=True):
             mean += 0.1 * (slope - mean)
             square += max(0.01, 1 / update) * (slope**2 - square)
-            layer += SPEED * fading * mean / (np.sqrt(square) + 1e-6)
-        layers[-2] *= SHARPEN ** (1 / updates)
+            layer += SPEED * fading * (mean / (np.sqrt(square) + 1e-6) - DECAY * layer)
+        doubt = np.concatenate([step.pull[step.pull > 0] for step in steps]).sum()
+        doubt /= sum(np.count_nonzero(np.diff(step.run, prepend=-1)) for step in steps)
+        layers[-2] *= (doubt / (LAST_DOUBT * (FIRST_DOUBT / LAST_DOUBT) ** fading)) ** 0.02
     return _folded(layers, centre, whiten)
 
 
