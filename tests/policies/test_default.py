@@ -69,8 +69,8 @@ def test_training_improves_on_its_start(unseen):
     rng = np.random.default_rng(4)
     deals = unseen.lesson(400, rng)
     before, after = (
-        rewards(deals, play_all(deals, trained(lambda: unseen.lesson(8, rng), n, rng), 1, rng)[0])
-        for n in (0, 40)
+        rewards(deals, play_all(deals, trained(lambda: unseen.lesson(16, rng), n, rng), 1, rng)[0])
+        for n in (0, 120)
     )
     assert (after - before).mean() > Z * (after - before).std() / np.sqrt(400)
 
