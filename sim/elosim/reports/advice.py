@@ -29,8 +29,8 @@ def decision(system: SystemAnalysis) -> str:
     elif advice.sessions > 1:
         at = advice.place
         parts.append(
-            f"That beats one long session {worth.beats_one[at]:.0%} of the time, a gain of "
-            f"{number(worth.gain[at])} Elo "
+            f"That beats one long session {worth.beats_one[at]:.0%} of the time. The median "
+            f"estimate of the gain is {number(worth.gain[at])} Elo "
             f"(95% interval {interval(worth.low[at], worth.high[at])})."
         )
     elif len(worth.sessions) > 1:
