@@ -10,7 +10,7 @@ ifeq ($(wildcard $(DATA)),)
 STUDIES := $(filter-out paper-audit posterior,$(STUDIES))
 endif
 
-.PHONY: report test lint bench studies theory real-draws pools field weights policy policies $(STUDIES)
+.PHONY: report test lint bench studies theory real-draws pools field compare weights policy policies $(STUDIES)
 .NOTPARALLEL:
 
 report: .venv/ready
@@ -52,6 +52,9 @@ weights: .venv-dev/ready
 
 policy: .venv-dev/ready
 	$(DEV)/python experiments/train_policy.py
+
+compare: .venv-dev/ready
+	$(DEV)/python experiments/compare.py $(DATA) reports/compare
 
 policies: .venv-dev/ready pools
 	$(DEV)/python experiments/policies.py $(DATA) build/pools

@@ -74,11 +74,13 @@ def test_one_task_is_enough_to_wait_for_a_late_milestone(sessions):
     assert advice.estimate < 50  # any split loses over 800
 
 
-def test_no_gain_is_promised_at_a_ceiling():
-    log = elosim.simulate("steady", settings={"slope": 800, "faults": "capped(at=6)"}).table
-    advice = elosim.analyze(log).to_dict()["systems"][0]["allocation"]
-    assert advice["sessions"] == 1
-    assert max(split["gain"] for split in advice["worth"]) == pytest.approx(0, abs=0.01)
+def test_at_a_ceiling_the_advice_still_reaches_it_and_is_not_sure_of_a_gain():
+    log = elosim.simulate("steady", settings={"slope": 800, "faults": "capped(at=6)"})
+    result = elosim.analyze(log.table, max_sessions=40)
+    (advice,) = result.advice.itertuples()
+    assert log.true_splits["regret"][advice.sessions - 1] < 1
+    assert advice.gain_low <= 0 <= advice.gain_high
+    assert any("best possible" in warning for warning in result.warnings)
 
 
 def warned(kind, agent, design, trials):

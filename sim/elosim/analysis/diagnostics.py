@@ -71,8 +71,8 @@ class _Sessions:
         others = f", and likewise on {len(capped) - 1} more" if len(capped) > 1 else ""
         return (
             f"{counts[task]:.0f} of {sizes[task]} sessions stop at the same best score on task "
-            f"{self.panel.tasks[task]}{others}. At a ceiling the curve flattens, and more "
-            "sessions gain no more than a longer one does."
+            f"{self.panel.tasks[task]}{others}. If that ceiling is the best possible score, no "
+            "split can beat a session that reaches it, whatever gain is stated."
         )
 
     def misfit(self) -> str | None:
