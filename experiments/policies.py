@@ -90,7 +90,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("pools", type=Path)
     parser.add_argument("--out", type=Path, default=Path("reports/policies"))
-    parser.add_argument("--replicates", type=int, default=96, help="for each source")
+    parser.add_argument("--replicates", type=int, default=72, help="for each source")
     parser.add_argument("--redraw", action="store_true", help="from the last run's results")
     given = parser.parse_args()
     if not given.redraw:

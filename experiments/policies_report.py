@@ -100,9 +100,8 @@ def targets(real, rule):
             own.loc[own.gap.idxmin()] if least < 0 else overall(own) for own in (every, unseen)
         ]
         (gap, error), _ = found
-        verdict = ("met" if gap >= least else "missed") + ", within error" * bool(
-            abs(gap - least) < 2 * error
-        )
+        close = least >= 0 and abs(gap - least) < 2 * error
+        verdict = ("met" if gap >= least else "missed") + ", by less than two errors" * bool(close)
         figures = [with_error(*own, 1) for own in found]
         rows.append([text, str(least), *figures, f"{worst}: {every.gap[worst]:.1f}", verdict])
     header = ["The default policy", "Target", "All sources", "Held out", "Worst source", "Verdict"]
@@ -130,7 +129,7 @@ def one_session(real, simulated):
         "One long session is best for an agent that keeps gaining faster than independent sampling "
         "to the end of the budget, because whatever a policy spends on other sessions is then "
         "lost. If you know that of your agent, run one session. One session beats the default "
-        "without a pilot, by these points and by more than twice the error, on these real sources: "
+        "without a pilot, by more than twice the error, on these real sources (in points): "
         f"{ahead['real'] or 'none'}. Among the simulated agents below, it does so for: "
         f"{ahead['simulated'] or 'none'}."
     )
@@ -150,13 +149,15 @@ def report(real, simulated, runs):
     def gap(strategy, rival):
         return said(*overall(gaps(real, strategy, rival)))
 
-    worst = gaps(real, "default", "split 1").sort_values("gap").iloc[0]
+    over_one = gaps(real, "default", "split 1").sort_values("gap")
+    worst, far = over_one.iloc[0], ", ".join(over_one.index[over_one.gap < -MOST_BEHIND])
     findings = [
-        f"Let elosim steer spend the budget. Over {sources} sources of real runs, its default "
-        f"policy with no pilot wins {gap('default', 'split 1')} one long session, and "
+        f"Let elosim steer spend the budget. Over {sources} sources of real runs, the default "
+        f"policy with no pilot is {gap('default', 'split 1')} one long session, and "
         f"{gap('default', rule)} the paper's better rule, {PAPER[rule]}, which is given a free "
         f"pilot of five sessions and so uses six times the tokens. On its worst source, "
-        f"{worst.name}, it is {said(*worst)} one session.",
+        f"{worst.name}, it is {said(*worst)} one session. "
+        f"The sources on which it is more than {MOST_BEHIND} behind are: {far or 'none'}.",
         f"Do not buy a pilot for one run. When the pilot comes out of the budget, the paper's rule "
         f"is {gap(f'{rule}, charged', 'default')} the default policy. If you have earlier logs "
         f"anyway, pass them: five sessions put the default {gap('default, pilot', 'default')} its "
@@ -184,7 +185,8 @@ def report(real, simulated, runs):
         "the restarts play every second replicate, and the bandits every fourth. All differences "
         "are paired. An error after ± is one standard error: between sources for a mean, and "
         "between replicates or pools for one source. For a source of a few pools it leaves out "
-        "the luck of their sessions.",
+        "the luck of their sessions. On random-search all strategies are truly equal, so its gaps "
+        "show how large that luck can be.",
         "Bet and run gives four sessions a twelfth of the budget each, halving starts from eight, "
         "Luby's sequence has seven sessions, and the bandits have four arms and 48 steps. None of "
         "them was tuned, and the bandits are rewarded with ranks, not with the raw fitness of "
