@@ -1,4 +1,4 @@
-"""Rebuilds reports/field and reports/advice, in about five minutes on one core.
+"""Rebuilds reports/field and reports/advice, in five to six minutes on one core.
 
     python experiments/field.py DATA POOLS [--out reports] [--jobs N] [--redraw]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from field_figures import NAMES, side_by_side, verdicts
 from field_pilots import FRESH, REAL, REFERENCE
-from field_sources import CAUTION, POOL_SIZES, better_rule, by_source, failures, ratio
+from field_sources import CAUTION, PAPER, POOL_SIZES, better_rule, by_source, failures, ratio
 from scipy.stats import spearmanr
 
 from elosim.reports.document import Document, Heading, Paragraph, Picture, Points, Table, with_error
@@ -32,6 +32,13 @@ def correlation(real, simulated):
     return spearmanr(real[simulated.index].mean(), simulated).statistic, np.std(resampled)
 
 
+def ratio_error(real, strategy):
+    """From resampling the sources, which can also change which rule is the better one."""
+    columns = real[[strategy, *PAPER]].to_numpy()
+    means = np.random.default_rng(0).choice(columns, (500, len(real))).mean(axis=1)
+    return np.std(means[:, 0] / means[:, 1:].min(axis=1))
+
+
 def measured(results, sources, world, group):
     """Each target's value, error and worst offender."""
     real, simulated = (by_source(results, own, 5).loc[group] for own in ("real", world))
@@ -43,8 +50,16 @@ def measured(results, sources, world, group):
     within = sum(gap <= RATIO_GAP for gap in gaps.values())
     return {
         "correlation": correlation(real, simulated.iloc[0]),
-        "default": (gaps["calibrated"], np.hypot(ratio(real, "calibrated")[1], errors.calibrated)),
-        "gap": (gaps[worst], np.hypot(ratio(real, worst)[1], errors[worst]), NAMES[worst], within),
+        "default": (
+            gaps["calibrated"],
+            np.hypot(ratio_error(real, "calibrated"), errors.calibrated),
+        ),
+        "gap": (
+            gaps[worst],
+            np.hypot(ratio_error(real, worst), errors[worst]),
+            NAMES[worst],
+            within,
+        ),
         "far": (100 * far[world], 100 * far[f"{world}_mcse"], far.source),
     }
 
@@ -193,8 +208,8 @@ def verdicts_report(results, sources, pairs):
         Paragraph(
             "Real sources also disagree with each other, which limits what any one simulator can "
             "reach. Used as the simulator, the shaping sources rank the strategies on the held-out "
-            f"ones with a correlation of {with_error(*between, 2)}. A correlation's error comes "
-            "from resampling the real sources, and is rough for a group of three."
+            f"ones with a correlation of {with_error(*between, 2)}. Correlations and ratio gaps "
+            "get their errors from resampling the real sources, which is rough with only three."
         ),
         Paragraph(
             "A pilot is summarised at eight checkpoints by its ranks: how each checkpoint scores "
