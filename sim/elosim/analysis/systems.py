@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from elosim.analysis.estimators import PAPERS, Estimator, readable
+from elosim.analysis.estimators import PAPERS, RULES, Estimator, readable
 from elosim.arrays import Floats, Ints, Seed, generator
 from elosim.decisions.advice import Advice, Spending
 from elosim.decisions.inflection import Inflection
@@ -61,9 +61,6 @@ def conclude(
         if estimator.code is None:
             raise
         raise InputError(f"{estimator.name} failed on {curve.name}: {described(error)}") from error
-    by_rule = {
-        name: Estimator(name).read(curve, pipeline, spending, rng).inflection or UNDETERMINED
-        for name in PAPERS * (paper and readable(curve))
-    }
+    by_rule = {name: RULES[name](curve) for name in PAPERS * (paper and readable(curve))}
     inflection = reading.inflection or UNDETERMINED
     return SystemAnalysis(curve, inflection, reading.advice, spending, estimator.name, by_rule)

@@ -5,6 +5,7 @@ it. So one sort serves every resample, and the cost is linear in the number of s
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -36,7 +37,6 @@ class Tournament:
         self.ranks = np.full(panel.values.shape, -1)  # [session, checkpoint] within its task
         rank = np.cumsum(fresh)
         self.ranks[self.session, self.step] = rank - rank[np.searchsorted(task, task)]
-        self._own = _points_against_itself(self.ranks)[self.session, self.step]
 
         # Sessions of one system, task and depth meet the same players equally often.
         cell = panel.task * len(panel.systems) + panel.system
@@ -94,34 +94,34 @@ class Tournament:
         """
         systems, steps = len(self.panel.systems), len(self.panel.checkpoints)
         weights = np.ascontiguousarray(weights.T, dtype=float)
-        barred = weights if copies_play else weights**2  # pairings of a session with itself
-        if self.same_session_games:
-            barred = np.zeros_like(weights)
         points = _rank_sums(
-            weights,
-            barred,
-            self.session,
-            self.slot,
-            self.task,
-            self._own,
-            self.tie_starts,
-            systems * steps,
+            weights, self.session, self.slot, self.task, self.tie_starts, systems * steps
         )
-        totals = np.stack([_sum_rows(w, self._layer, len(self._layers)) for w in (weights, barred)])
+        kinds = [weights]
+        if not self.same_session_games:  # then also the pairings of each session with itself
+            kinds.append(weights if copies_play else weights**2)
+        totals = np.stack([_sum_rows(w, self._layer, len(self._layers)) for w in kinds])
         if (totals == totals[..., :1]).all():
             totals = totals[..., :1]
-        present, barred_present = self._at_checkpoints(totals)
-        games = present.transpose(0, 2, 1) @ present
+        present = self._at_checkpoints(totals)
+        games = present[0].transpose(0, 2, 1) @ present[0]
         # The rank sums include each player's games with itself, which are worth half each.
         points = points.T - np.einsum("bii->bi", games) / 2
-        later = np.maximum.outer(np.arange(steps), np.arange(steps))
-        for system, count in enumerate(np.split(barred_present.sum(axis=1), systems, axis=1)):
-            block = slice(system * steps, (system + 1) * steps)
-            games[:, block, block] -= count[:, later]
+        if not self.same_session_games:
+            later = np.maximum.outer(np.arange(steps), np.arange(steps))
+            for system in range(systems):
+                block = slice(system * steps, (system + 1) * steps)
+                own = self.panel.system == system
+                points[:, block] -= kinds[1][own].T @ self._against_itself[own]
+                games[:, block, block] -= present[1, :, :, block].sum(axis=1)[:, later]
         np.einsum("bii->bi", games)[:] = 0
         if len(self.slots) == systems * steps:
             return points, games
         return points[:, self.slots], games[:, self.slots[:, None], self.slots]
+
+    @cached_property
+    def _against_itself(self) -> Floats:
+        return _points_against_itself(self.ranks)
 
     def _at_checkpoints(self, totals: Floats) -> Floats:
         """From weights [kind, layer, resample], the weight at [kind, resample, task, slot]."""
@@ -136,14 +136,7 @@ class Tournament:
 
 @compiled
 def _rank_sums(
-    weights: Floats,
-    barred: Floats,
-    session: Ints,
-    slot: Ints,
-    task: Ints,
-    own: Floats,
-    tie_starts: Ints,
-    slots: int,
+    weights: Floats, session: Ints, slot: Ints, task: Ints, tie_starts: Ints, slots: int
 ) -> Floats:
     """Points [slot, resample]. Resamples are the inner axis, so that the loops vectorise."""
     batch = weights.shape[1]
@@ -153,10 +146,9 @@ def _rank_sums(
         if first > 0 and task[first] != task[first - 1]:
             below[:] = 0.0
         if last == first + 1:  # the usual value, tied with none, takes one pass and not three
-            weight, pairings = weights[session[first]], barred[session[first]]
-            total, against_itself = points[slot[first]], own[first]
+            weight, total = weights[session[first]], points[slot[first]]
             for b in range(batch):
-                total[b] += weight[b] * (below[b] + weight[b] / 2) - pairings[b] * against_itself
+                total[b] += weight[b] * (below[b] + weight[b] / 2)
                 below[b] += weight[b]
             continue
         for i in range(first, last):
@@ -164,10 +156,9 @@ def _rank_sums(
             for b in range(batch):
                 half[b] += 0.5 * weight[b]
         for i in range(first, last):
-            weight, pairings, total = weights[session[i]], barred[session[i]], points[slot[i]]
-            against_itself = own[i]
+            weight, total = weights[session[i]], points[slot[i]]
             for b in range(batch):
-                total[b] += weight[b] * (below[b] + half[b]) - pairings[b] * against_itself
+                total[b] += weight[b] * (below[b] + half[b])
         for b in range(batch):
             below[b] += 2 * half[b]
             half[b] = 0.0

@@ -13,7 +13,9 @@ from elosim.trajectories.table import Trajectories
 
 def before(session: Ints, values: Floats) -> Floats:
     """[row] The value in its session's previous row, or NaN."""
-    return np.asarray(pd.Series(values).groupby(session).shift())
+    order, previous = np.argsort(session, kind="stable"), np.full(len(session), np.nan)
+    previous[order[1:]] = np.where(np.diff(session[order]) == 0, values[order[:-1]], np.nan)
+    return previous
 
 
 def drops(session: Ints, budgets: Floats) -> Bools:

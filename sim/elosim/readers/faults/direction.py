@@ -62,19 +62,24 @@ def _worsening(table: Trajectories, scores: Floats) -> Bools:
     falls, rises = changes(place < size // 2, (size + 1) // 2)
     agree = by_task(falls > rises) >= 3 * by_task(falls < rises)
     falls, rises = by_task(falls), by_task(rises)
-    # A slowing agent's attempts get worse too, but gently, and its records keep coming. Without
-    # any trend, row k would be a record once in k times.
-    records = scores > before(session, pd.Series(scores).groupby(session).cummax().to_numpy())
     late = place >= np.maximum(size // 10, 1)
-    seen, usual = (
-        by_task(np.bincount(session, late * own, sessions)) for own in (records, 1 / (place + 1))
-    )
-    steep = mostly(falls, rises, 0.8) & (seen < usual)
-    stalled = mostly(falls, rises, 2 / 3) & (seen + 1 < usual / 20)
+    if (sinking := agree & mostly(falls, rises, 2 / 3)).any():
+        # A slowing agent's attempts get worse too, but gently, and its records keep coming.
+        # Without any trend, row k would be a record once in k times.
+        records = scores > before(session, pd.Series(scores).groupby(session).cummax().to_numpy())
+        seen, usual = (
+            by_task(np.bincount(session, late * own, sessions))
+            for own in (records, 1 / (place + 1))
+        )
+        steep, stalled = mostly(falls, rises, 0.8) & (seen < usual), seen + 1 < usual / 20
+        sinking &= steep | stalled
     # A loss that soon levels off starts well clear of all that comes after its first tenth.
-    rest = pd.Series(scores[late]).groupby(session[late])
-    bar = (rest.max() + rest.std()).reindex(range(sessions)).to_numpy()
-    first = table.per_session(np.fmax, np.where(place == 0, scores, np.nan))
-    bar = np.where(sizes >= 10, bar, np.nan)
+    first, bar = (
+        table.per_session(np.fmax, np.where(part & (size >= 10), scores, np.nan))
+        for part in (place == 0, late)
+    )
+    if (first > bar).any():  # otherwise no margin is needed to rule it out
+        spread = pd.Series(scores[late]).groupby(session[late]).std()
+        bar += spread.reindex(range(sessions)).to_numpy()
     sudden = mostly(by_task(first > bar), by_task(first <= bar), 0.8, 0.1)
-    return steady | (agree & (steep | stalled)) | sudden
+    return steady | sinking | sudden

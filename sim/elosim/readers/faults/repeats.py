@@ -92,6 +92,8 @@ def of_calls(table: Trajectories, rows: Rows) -> list[str]:
 
 def _originals(table: Trajectories) -> Ints:
     """[session] The first session of its system and task that has the very same rows."""
+    if len(np.unique(table.per_session(np.fmax, table.scores))) == len(table.ends):
+        return np.arange(len(table.ends))  # copies would share their best score
     frame = pd.DataFrame({"budget": table.budgets, "score": table.scores})
     digest = np.zeros(len(table.ends), dtype=np.uint64)
     np.add.at(digest, table.session, pd.util.hash_pandas_object(frame, index=False).to_numpy())

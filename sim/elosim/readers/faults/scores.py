@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from elosim.arrays import Floats, Ints
+from elosim.arrays import Bools, Floats, Ints
 from elosim.errors import listed
 from elosim.trajectories.table import Trajectories
 
@@ -17,9 +17,11 @@ AT_THE_TOP, LOWER_DOWN = 1e-6, 1e-11
 CLEAR = 1000  # how many times wider than the noise the gap to the next real score is
 
 
-def _tasks(table: Trajectories) -> Iterator[tuple[int, Ints]]:
-    """Each task that has scores, and their rows."""
+def _tasks(table: Trajectories, wanted: Bools | None = None) -> Iterator[tuple[int, Ints]]:
+    """Each task that has scores and is `wanted` [task], and the rows of those scores."""
     rows = np.flatnonzero(np.isfinite(table.scores))
+    if wanted is not None:
+        rows = rows[wanted[table.task][table.session[rows]]]
     task = table.task[table.session[rows]]
     parts = np.split(rows[np.argsort(task, kind="stable")], np.bincount(task).cumsum())
     return ((task, own) for task, own in enumerate(parts) if len(own))
@@ -29,7 +31,7 @@ def of_failures(table: Trajectories) -> list[str]:
     """A real extreme is approached. A crash's number is round, and stands apart from the rest."""
     found: dict[float, list[str]] = {}
     harm = "are averaged into the expected scores"
-    for task, rows in _tasks(table):
+    for task, rows in _tasks(table, _may_have_codes(table)):
         values, counts = np.unique(table.scores[rows], return_counts=True)
         best = _codes(values[::-1], counts[::-1], best=True)
         harm = "rank best" if len(best) else harm
@@ -44,6 +46,16 @@ def of_failures(table: Trajectories) -> list[str]:
         f"On {tasks}, scores of exactly {' or '.join(codes[:5])} {harm}, and stand far from all "
         f"others. If they mark failures, add {remedy}."
     ]
+
+
+def _may_have_codes(table: Trajectories) -> Bools:
+    """[task] Whether an extreme score is whole, or dwarfs the other. `_codes` asks for more."""
+    scored = table.rows(np.isfinite(table.scores))
+    extremes = np.full((2, len(table.tasks)), np.nan)
+    for pick, own in zip((np.fmin, np.fmax), extremes, strict=True):
+        pick.at(own, table.task, scored.per_session(pick, scored.scores))
+    sizes = np.abs(extremes)
+    return np.asarray(((sizes % 1 == 0) | (sizes / 8 > sizes[::-1])).any(axis=0))
 
 
 @np.errstate(over="ignore")  # the largest float is a common penalty
@@ -76,7 +88,7 @@ def of_noise(table: Trajectories) -> list[str]:
     """Sessions that reach one optimum by different sums differ in the last digits, and each such
     difference counts as a win."""
     finals, found = table.per_session(np.fmax, table.scores), {}
-    for task, rows in _tasks(table):
+    for task, rows in _tasks(table, _crowded(table, finals)):
         values, own = np.unique(table.scores[rows]), finals[table.task == task]
         own = np.sort(own[np.isfinite(own)])
         for level, share in ((own[len(own) // 2], LOWER_DOWN), (own[-1], AT_THE_TOP)):
@@ -97,6 +109,15 @@ def of_noise(table: Trajectories) -> list[str]:
         f"digits, by up to {width:.1g} around {level:.6g}, and each such difference counts as a "
         f"win. If that is rounding noise, add --tolerance {10 ** np.ceil(np.log10(2 * width)):g}."
     ]
+
+
+def _crowded(table: Trajectories, finals: Floats) -> Bools:
+    """[task] Whether three of its sessions end close enough for noise to be all that parts them."""
+    order = np.lexsort((finals, table.task))
+    order = order[np.isfinite(finals[order])]
+    task, finals = table.task[order], finals[order]
+    close = finals[2:] - finals[:-2] <= 3 * AT_THE_TOP * np.maximum(np.abs(finals[2:]), 1)
+    return np.bincount(task[2:], close & (task[2:] == task[:-2]), len(table.tasks)) > 0
 
 
 @np.errstate(over="ignore")
