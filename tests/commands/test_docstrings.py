@@ -10,10 +10,11 @@ import pytest
 
 import elosim.commands
 
+COMMANDS = [m.name for m in pkgutil.iter_modules(elosim.commands.__path__, "elosim.commands.")]
 EXAMPLES = [
     example
-    for module in pkgutil.iter_modules(elosim.commands.__path__, "elosim.commands.")
-    for example in doctest.DocTestFinder().find(import_module(module.name), globs={})
+    for module in (*COMMANDS, "elosim.rating.curve")
+    for example in doctest.DocTestFinder().find(import_module(module), globs={})
     if example.examples
 ]
 

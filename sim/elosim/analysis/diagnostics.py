@@ -1,15 +1,16 @@
 """Signs that one system's sessions break an assumption of the method."""
 
 from collections.abc import Callable
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
-from scipy.special import expit, fdtrc, logit, ndtri, stdtrit
+from scipy.special import fdtrc, ndtri, stdtrit
 
 from elosim.arrays import Bools, Floats, Ints
 from elosim.budgets import format_budget
+from elosim.compiled import compiled_exactly
 from elosim.rating.curve import Curve
-from elosim.rating.standings import Standings, ranks_of
+from elosim.rating.standings import Standings
 
 DIAGNOSTICS = {
     "ties": "many ties",
@@ -35,16 +36,20 @@ def diagnose(curve: Curve) -> dict[str, str]:
 class _Sessions:
     def __init__(self, curve: Curve) -> None:
         self.panel, self.budgets = curve.panel, curve.budgets
-        self.task = self.panel.task
-        self.present: Bools = ~np.isnan(self.panel.values)
-        self.ranks = ranks_of(self.panel)
-        self.span = int(self.ranks.max()) + 1
-        self.standings = Standings(self.ranks, self.present, self.task, self.span)
-        task, column = self.task[:, None], np.arange(len(self.budgets))
+        self.task, values = self.panel.task, self.panel.values
+        self.present: Bools = ~np.isnan(values)
+        self.improved: Bools = np.zeros(values.shape, dtype=bool)  # since the checkpoint before
+        self.improved[:, 1:] = values[:, 1:] > values[:, :-1]
+        self.standings = Standings(self.panel)
         # All are [session, checkpoint], among the sessions of its task that reach the checkpoint.
-        self.peers: Ints = self.standings.sizes[task * len(column) + column]
-        self.lower, self.equal = self.standings.counts(self.ranks, task, column)
-        self.improved: Bools = self.present[:, 1:] & (np.diff(self.ranks) > 0)  # [session, step]
+        cell = self.task[:, None] * len(self.budgets) + np.arange(len(self.budgets))
+        self.peers: Ints = np.bincount(cell[self.present], minlength=cell.max() + 1)[cell]
+        self.lower, self.equal = self._counts(self.present)
+
+    def _counts(self, weights: Floats | Bools) -> tuple[Floats, Floats]:
+        """[session, checkpoint] The weight of its peers below it, and of those level with it."""
+        lower, equal = self.standings.counts(weights, np.arange(len(self.budgets))[:, None])
+        return lower[..., 0], equal[..., 0]
 
     def ties(self) -> str | None:
         tied, pairs = ((self.present * (n - 1)).sum(axis=0) for n in (self.equal, self.peers))
@@ -64,6 +69,8 @@ class _Sessions:
         # At the task's best score, and still there a checkpoint later.
         stuck = ((values == top[self.task, None]) & (values > -np.inf)).sum(axis=1) > 1
         counts, sizes = np.bincount(self.task, stuck), np.bincount(self.task)
+        if counts.max() < 2:
+            return None
         capped = np.flatnonzero(counts >= np.maximum(np.clip(sizes, 2, 3), sizes / 3))
         if not len(capped):
             return None
@@ -80,52 +87,41 @@ class _Sessions:
         reached = np.flatnonzero((self.present & (self.peers > 1)).sum(axis=0) > ENOUGH_SPARE)
         if len(reached) < 3:
             return None
-        columns = np.unique(np.linspace(0, reached[-1], 5).round()).astype(np.int64)
+        columns = np.array(sorted({round(int(reached[-1]) * i / 4) for i in range(5)}))
         used = self.present[:, columns[-1]] & (self.peers[:, columns[-1]] > 1)
-        ranks, task = self.ranks[used][:, columns], self.task[used]
-        standings = Standings(ranks, np.ones(ranks.shape, dtype=bool), task, self.span)
-        own, other = ranks[:, :, None], ranks[:, None, :]
-        beaten = standings.below(own, task[:, None, None], np.arange(len(columns)), 0.5)
+        against = columns[None].repeat(len(self.budgets), axis=0)
+        lower, equal = self.standings.counts(self.present & used[:, None], against)
+        chosen = np.flatnonzero(used)[:, None], columns
+        values = self.panel.values[chosen]
+        own, other = values[:, :, None], values[:, None, :]
+        beaten = lower[chosen] - (own > other) + (equal[chosen] - (own == other)) / 2
         rivals = self.peers[used, columns[-1], None, None] - 1
-        points = (beaten - (np.sign(own - other) + 1) / 2) / rivals  # [session, own, other]
-        count = len(points)
-        chance = (points.sum(axis=0) + 0.25) / (count + 0.5)
-        shares = points - points.transpose(0, 2, 1)
-        shares = (shares - shares.mean(axis=0)) / count  # of each chance's error
-
-        a, b, c = np.array(list(combinations(range(len(columns)), 3))).T
-        first, second = chance[b, a], chance[c, b]
-        implied = expit(logit(first) + logit(second))
-        through = shares[:, b, a] / (first * (1 - first)) + shares[:, c, b] / (
-            second * (1 - second)
-        )
-        variance = ((shares[:, c, a] - implied * (1 - implied) * through) ** 2).sum(axis=0)
-        miss = chance[c, a] - implied
-        t = np.abs(miss) / np.sqrt(variance + 1 / (count * rivals.mean()) / 8)
-        t[np.abs(miss) < LEAST_MISFIT] = 0
+        triples = list(combinations(range(len(columns)), 3))
+        seen, implied, variance = _triangles(beaten / rivals, np.array(triples))
+        count, miss = len(rivals), np.abs(seen - implied)
+        t = miss / np.sqrt(variance + 1 / rivals.sum() / 8) * (miss >= LEAST_MISFIT)
         if t.max() < stdtrit(count - 1, 1 - ALARM / len(t)):
             return None
         worst = t.argmax()
-        early, late = (format_budget(self.budgets[columns[i[worst]]]) for i in (a, c))
+        early, _, late = (format_budget(self.budgets[columns[i]]) for i in triples[worst])
         return (
             f"The Bradley-Terry model fits poorly: sessions at {late} beat those at {early} "
-            f"{chance[c, a][worst]:.0%} of the time, where the steps between imply "
+            f"{seen[worst]:.0%} of the time, where the steps between imply "
             f"{implied[worst]:.0%}. The ratings then depend on the grid."
         )
 
     def sticky(self) -> str | None:
         """A log-rank test. Without basins, a new best score is as likely to come from any
         session that has not passed it, whether that session was ahead or behind."""
-        lead = ((self.lower + self.equal / 2) / np.maximum(self.peers, 1) - 0.5)[:, :-1]
-        lead = np.where(self.present[:, 1:], lead, 0)
-        order = np.argsort(self.task[:, None] * self.span + self.ranks[:, 1:], axis=0)
-        ordered = order, np.arange(order.shape[1])
-        row, step = np.nonzero((self.improved & (self.equal[:, 1:] == 1))[ordered])
-        lead, behind = lead[ordered], self.lower[:, 1:][ordered][row, step]
-        sums = np.zeros((2, len(lead) + 1, lead.shape[1]))
-        sums[:, 1:] = np.cumsum([lead, lead**2], axis=1)
-        mean, square = (sums[:, row + 1, step] - sums[:, row - behind, step]) / (behind + 1)
-        z = (lead[row, step] - mean).sum() / np.sqrt(max((square - mean**2).sum(), 1e-9))
+        lead = np.zeros(self.present.shape)  # as it stood a checkpoint earlier
+        lead[:, 1:] = ((self.lower + self.equal / 2) / np.maximum(self.peers, 1) - 0.5)[:, :-1]
+        new = self.improved & (self.equal == 1)
+        # Over the session that found the new score and those below it.
+        mean, square = (
+            (self._counts(power)[0] + power)[new] / (self.lower[new] + 1)
+            for power in (lead, lead**2)
+        )
+        z = (lead[new] - mean).sum() / np.sqrt(max((square - mean**2).sum(), 1e-9))
         if z < ndtri(1 - ALARM):
             return None
         return (
@@ -136,24 +132,27 @@ class _Sessions:
 
     def tasks(self) -> str | None:
         """How often a session improves depends on the slope alone, so tasks can be compared."""
-        steps, ratios = self.improved.shape[1], self.budgets[:-1] / self.budgets[1:]
-        windows = [w for w in np.array_split(np.arange(steps), 3) if len(w)]
-        for window in reversed(windows):
-            used = self.present[:, window[-1] + 1]
-            counts, task = self.improved[used][:, window].sum(axis=1), self.task[used]
+        steps = len(self.budgets) - 1
+        edges = [steps // 3 * i + min(i, steps % 3) for i in range(4)]  # thirds of the steps
+        windows = [(first, last) for first, last in pairwise(edges) if first < last]
+        for first, last in reversed(windows):
+            used = self.present[:, last]
+            counts, task = self.improved[used, first + 1 : last + 1].sum(axis=1), self.task[used]
             sizes = np.bincount(task)
-            means = np.where(sizes > 0, np.bincount(task, counts), np.nan) / np.maximum(sizes, 1)
             groups = np.count_nonzero(sizes)
             if groups < 2 or len(counts) == groups:
                 continue
-            between = np.nansum(sizes * (means - counts.mean()) ** 2) / (groups - 1)
+            means = np.bincount(task, counts) / np.maximum(sizes, 1)
+            between = sizes @ (means - counts.sum() / len(counts)) ** 2 / (groups - 1)
             # One made-up miss keeps a spread of zero from proving anything.
             within = (((counts - means[task]) ** 2).sum() + 1) / (len(counts) - groups + 1)
-            unusual = fdtrc(groups - 1, len(counts) - groups, between / within)
-            sampling: Floats = (1 - ratios[window]).sum()
-            if unusual < ALARM / len(windows) and np.nanmin(means) < sampling < np.nanmax(means):
+            if fdtrc(groups - 1, len(counts) - groups, between / within) >= ALARM / len(windows):
+                continue
+            means[sizes == 0] = np.nan
+            sampling = (1 - self.budgets[:-1] / self.budgets[1:])[first:last].sum()
+            if np.nanmin(means) < sampling < np.nanmax(means):
                 fast, slow = (self.panel.tasks[f(means)] for f in (np.nanargmax, np.nanargmin))
-                start, end = map(format_budget, self.budgets[[window[0], window[-1] + 1]])
+                start, end = map(format_budget, self.budgets[[first, last]])
                 return (
                     f"Tasks disagree about where it slows: from {start} to {end}, sessions "
                     f"improve more often than sampling would on {fast}, and less often on {slow}. "
@@ -163,9 +162,30 @@ class _Sessions:
 
     def few(self) -> str | None:
         last = self.present[:, -1]
-        if last.sum() - len(np.unique(self.task[last])) >= ENOUGH_SPARE:
+        if last.sum() - np.count_nonzero(np.bincount(self.task[last])) >= ENOUGH_SPARE:
             return None
         return (
             f"Only {last.sum()} sessions reach {format_budget(self.budgets[-1])}, so every "
             "estimate is rough. The plan command shows what more would buy."
         )
+
+
+@compiled_exactly
+def _triangles(points: Floats, triples: Ints) -> tuple[Floats, Floats, Floats]:
+    """[triple] For checkpoints a, b and c: the chance that c beats a, the chance that the two steps
+    imply, and the variance of their difference. `points` is [session, own, other]."""
+    count, size = len(triples), len(points)
+    seen, implied, variance = np.zeros(count), np.zeros(count), np.zeros(count)
+    for i in range(count):
+        a, b, c = triples[i]
+        first = (points[:, b, a].sum() + 0.25) / (size + 0.5)
+        second = (points[:, c, b].sum() + 0.25) / (size + 0.5)
+        seen[i] = (points[:, c, a].sum() + 0.25) / (size + 0.5)
+        implied[i] = first * second / (first * second + (1 - first) * (1 - second))
+        shares = np.zeros(size)  # each session's share in the error of the difference
+        for s, own in enumerate(points):
+            through = (own[b, a] - own[a, b]) / (first * (1 - first))
+            through += (own[c, b] - own[b, c]) / (second * (1 - second))
+            shares[s] = own[c, a] - own[a, c] - implied[i] * (1 - implied[i]) * through
+        variance[i] = shares.var() / size
+    return seen, implied, variance

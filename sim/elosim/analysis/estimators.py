@@ -119,11 +119,11 @@ def readable(curve: Curve) -> bool:
 
 def mostly_unscored(panel: Panel) -> bool:
     """Whether most sessions, and all but a few, never rise above the lowest value of their task."""
-    values = np.where(np.isnan(panel.values), -np.inf, panel.values)[panel.depths > 0]
-    task = panel.task[panel.depths > 0]
+    started = ~np.isnan(panel.values[:, 0])
+    values, task = panel.values[started], panel.task[started]
     lowest = np.full(len(panel.tasks), np.inf)
     np.minimum.at(lowest, task, values[:, 0])
-    risen = int((values.max(axis=1) > lowest[task]).sum())
+    risen = int(np.count_nonzero((values > lowest[task, None]).any(axis=1)))
     return risen < min(len(values) / 2, 10)
 
 

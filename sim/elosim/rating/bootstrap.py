@@ -25,11 +25,13 @@ def bootstrap_curves(
         )
     pinned = resamples - resamples[:, [anchor]] + ANCHOR_ELO
     elo = elo - elo[anchor] + ANCHOR_ELO
+    bands = unless_flat(percentiles(pinned))
+    unrated = np.isnan(pinned[: pipeline.resamples]).sum(axis=0)
 
     curves = []
     for players, own in tournament.systems():
         weights = slope_weights(own.checkpoints, pipeline.slope_window)
-        band = unless_flat(percentiles(pinned[:, players]))
+        band = bands[:, players]
         slope_band = unless_flat(percentiles(slopes(resamples[:, players], weights)))
         if np.bincount(own.task).max() < 2:
             band[:] = slope_band[:] = np.nan
@@ -46,7 +48,7 @@ def bootstrap_curves(
                 slope_low=slope_band[0],
                 slope_high=slope_band[1],
                 panel=own,
-                unrated=np.isnan(pinned[: pipeline.resamples, players]).sum(axis=0),
+                unrated=unrated[players],
             )
         )
     return curves

@@ -90,9 +90,9 @@ def slope_weights(budgets: Floats, window: int = 5) -> Floats:
         return np.full((len(x), len(x)), np.nan)
     # Rounded, so that equal distances are settled by order and not by floating-point noise.
     nearest = np.argsort(np.abs(x[:, None] - x).round(9), axis=1, kind="stable")[:, :window]
-    centred = x[nearest] - x[nearest].mean(axis=1, keepdims=True)
+    centred = x[nearest] - x[nearest].sum(axis=1, keepdims=True) / nearest.shape[1]
     weights = np.zeros((len(x), len(x)))
-    np.put_along_axis(weights, nearest, centred / (centred**2).sum(axis=1, keepdims=True), axis=1)
+    weights[np.arange(len(x))[:, None], nearest] = centred / (centred**2).sum(axis=1, keepdims=True)
     return weights
 
 

@@ -52,10 +52,9 @@ class Tournament:
 
     def fit(self, pseudo_games: float) -> Floats:
         """Elo [player], with mean zero."""
-        names = [
-            f"{self.panel.systems[s]} at {format_budget(self.panel.checkpoints[c])}"
-            for s, c in zip(self.system, self.checkpoint, strict=True)
-        ]
+        budgets = [format_budget(budget) for budget in self.panel.checkpoints.tolist()]
+        every = [f"{system} at {budget}" for system in self.panel.systems for budget in budgets]
+        names = [every[slot] for slot in self.slots.tolist()]
         return fit(self.points, self.games, names, pseudo_games=pseudo_games)
 
     def anchor(self, system: str | None, scored: float = 0.0) -> int:

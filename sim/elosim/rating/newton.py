@@ -27,6 +27,12 @@ def approach(points: Floats, pairs: Floats, start: Floats, inverse: Floats) -> F
     return np.where(size < 0.1, theta, start[:, None]).T
 
 
+def step_once(points: Floats, pairs: Floats, start: Floats, inverse: Floats) -> Floats:
+    """[tournament, player] The first step of `solve_batch`, for all side by side."""
+    won, pairs, theta = (np.ascontiguousarray(a) for a in (points.T, pairs, start.T))
+    return np.asarray(inverse @ _gradient(won, pairs, np.exp(theta))).T
+
+
 @compiled
 def _gradient(won: Floats, pairs: Floats, odds: Floats) -> Floats:
     """[player, tournament] Points beyond those that these odds predict."""

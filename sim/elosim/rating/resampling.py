@@ -1,5 +1,7 @@
 """The bootstrap, as weights on sessions, and the refits that it calls for."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from elosim.arrays import Floats, Ints
@@ -19,8 +21,9 @@ def cells(tournament: Tournament) -> tuple[Ints, Ints]:
     panel, ranks = tournament.panel, tournament.ranks
     cell = panel.system * len(panel.tasks) + panel.task
     order = np.lexsort((*ranks.T, cell))
-    members = np.split(order, np.flatnonzero(np.diff(cell[order])) + 1)
-    members.sort(key=lambda sessions: ranks[sessions].tobytes())
+    edges = [0, *(np.flatnonzero(np.diff(cell[order])) + 1).tolist(), len(order)]
+    members = [order[first:last] for first, last in pairwise(edges)]
+    members.sort(key=lambda sessions: ranks.take(sessions, axis=0).tobytes())
     return np.concatenate(members), np.array([len(sessions) for sessions in members])
 
 

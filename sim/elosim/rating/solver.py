@@ -7,11 +7,12 @@ from scipy.special import expit
 
 from elosim.arrays import Floats
 from elosim.errors import InputError, listed
-from elosim.rating.newton import approach, solve_batch
+from elosim.rating.newton import approach, solve_batch, step_once
 
 SAMPLING_SLOPE = 400.0  # Elo per tenfold odds, and so per decade of independent sampling
 ELO_PER_LOGIT = SAMPLING_SLOPE / float(np.log(10))
 MAX_ITERATIONS = 300
+REFIT_TOLERANCE = 2e-5  # of the last step, in log odds
 
 
 def fit(
@@ -71,11 +72,22 @@ class Refitter:
         [1, player, player] if all have the same. The mean is zero where all players took part.
         """
         pseudo_games, l2 = self._penalties
-        start = np.broadcast_to(self._start, points.shape)
-        if len(games) == 1 and len(self._inverse) and not l2:
-            won = points + pseudo_games / 2 * (len(self._start) - 1)
-            start = approach(won, games[0] + pseudo_games, self._start, self._inverse)
-        return _solve(points, games, pseudo_games, l2, start, self._inverse, 2e-5, MAX_ITERATIONS)
+        if len(games) > 1 or not len(self._inverse) or l2:
+            return self._each(points, games, np.broadcast_to(self._start, points.shape))
+        won, pairs = points + pseudo_games / 2 * (len(self._start) - 1), games[0] + pseudo_games
+        start = approach(won, pairs, self._start, self._inverse)
+        # For most of them, one step in double precision shows that they have arrived.
+        step = step_once(won, pairs, start, self._inverse)
+        spread = step.max(axis=1, initial=0) - step.min(axis=1, initial=0)
+        arrived = (spread < REFIT_TOLERANCE) & games[0].any(axis=1).all()
+        elo = np.ascontiguousarray((start + step) * ELO_PER_LOGIT)
+        elo[~arrived] = self._each(points[~arrived], games, start[~arrived])
+        return elo
+
+    def _each(self, points: Floats, games: Floats, start: Floats) -> Floats:
+        return _solve(
+            points, games, *self._penalties, start, self._inverse, REFIT_TOLERANCE, MAX_ITERATIONS
+        )
 
 
 def covariance(elo: Floats, games: Floats, *, pseudo_games: float = 0.0, l2: float = 0.0) -> Floats:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from elosim.arrays import Bools, Floats, Ints
+from elosim.compiled import compiled
 from elosim.trajectories.panel import Panel
 
 
@@ -13,24 +14,44 @@ def ranks_of(panel: Panel) -> Ints:
 
 
 class Standings:
-    """The ranks [session, column] that are `present`, sorted once for many look-ups."""
+    """A panel's values, sorted once for many counts."""
 
-    def __init__(self, ranks: Ints, present: Bools, task: Ints, above_all: int) -> None:
-        self._columns, self._span = ranks.shape[1], above_all
-        groups = task[:, None] * self._columns + np.arange(self._columns)
-        self._keys = np.sort((groups * self._span + ranks)[present])
-        self.sizes = np.bincount(groups[present], minlength=groups.max() + 1)  # [task x column]
-        self._starts = np.cumsum(self.sizes) - self.sizes
+    def __init__(self, panel: Panel) -> None:
+        order = np.argsort(panel.values, axis=None)
+        self._session, self._step = np.divmod(order, len(panel.checkpoints))
+        self._values = panel.values[self._session, self._step].astype(float)
+        self._task = panel.task.astype(np.int64)
 
-    def below(self, ranks: Ints, task: Ints, column: Ints, tied: Floats | float) -> Floats:
-        """How many rank lower, plus the share `tied` of those that rank the same."""
-        lower, same = self.counts(ranks, task, column)
-        return np.asarray(lower + tied * same)
+    def counts(self, weights: Floats | Bools, against: Ints) -> tuple[Floats, Floats]:
+        """[session, checkpoint, k] The weight of its task's values that are lower than its own,
+        and of those that are equal, at the checkpoint `against[checkpoint, k]`.
 
-    def counts(self, ranks: Ints, task: Ints, column: Ints) -> tuple[Ints, Ints]:
-        """How many rank lower, and how many the same."""
-        group = task * self._columns + column
-        keys = group * self._span + ranks
-        lower = np.searchsorted(self._keys, keys)
-        same = np.searchsorted(self._keys, keys, side="right") - lower
-        return lower - self._starts[group], same
+        `weights` is [session, checkpoint]. Past a session's end, the counts mean nothing.
+        """
+        weights = np.array(weights, dtype=float, order="C")
+        return _sweep(self._values, self._session, self._step, self._task, weights, against)
+
+
+@compiled
+def _sweep(
+    values: Floats, session: Ints, step: Ints, task: Ints, weights: Floats, against: Ints
+) -> tuple[Floats, Floats]:
+    """Through the values from worst to best, with a running total for each task and checkpoint."""
+    shape = len(task), against.shape[0], against.shape[1]
+    lower, equal = np.zeros(shape), np.zeros(shape)
+    passed, first = np.zeros((task.max() + 1, len(against))), 0
+    for last in range(1, len(values) + 1):
+        if last < len(values) and values[last] == values[first]:
+            continue
+        for i in range(first, last):
+            s, c = session[i], step[i]
+            for k in range(shape[2]):
+                lower[s, c, k] = passed[task[s], against[c, k]]
+        for i in range(first, last):
+            passed[task[session[i]], step[i]] += weights[session[i], step[i]]
+        for i in range(first, last):
+            s, c = session[i], step[i]
+            for k in range(shape[2]):
+                equal[s, c, k] = passed[task[s], against[c, k]] - lower[s, c, k]
+        first = last
+    return lower, equal

@@ -67,6 +67,8 @@ def fingerprints(cells: Cells) -> Codes:
 
 
 def _distinct(cells: Cells) -> Any:
+    if isinstance(cells.dtype, pd.StringDtype):
+        return cells.array.factorize()  # the same, without the cost of an Index
     try:
         return pd.factorize(cells)
     except (TypeError, NotImplementedError):  # lists and the like

@@ -48,7 +48,8 @@ def frame_chunk(frame: pd.DataFrame, header: Header) -> Chunk:
     levels = [level for level in frame.index.names if level is not None and level not in frame]
     if levels:
         frame = frame.reset_index(levels)
-    columns = {column: frame.iloc[:, i] for column, i in header.find(frame.columns).items()}
+    every = [cells for _, cells in frame.items()]
+    columns = {column: every[i] for column, i in header.find(frame.columns.tolist()).items()}
     if columns and next(iter(columns.values())).hasnans:
         filled = frame.notna().any(axis=1).to_numpy()
         return frame.index[filled], {column: cells[filled] for column, cells in columns.items()}

@@ -20,9 +20,9 @@ def geometric(last: float, count: int, ratio: float = RATIO) -> Floats:
 
 def without_slivers(checkpoints: Floats) -> Ints:
     """Indices of the checkpoints left when, of two that are almost equal, the later one stands."""
-    kept = [len(checkpoints) - 1]
-    for i in range(len(checkpoints) - 2, -1, -1):
-        if checkpoints[kept[-1]] >= SLIVER * checkpoints[i]:
+    budgets, kept = checkpoints.tolist(), [len(checkpoints) - 1]
+    for i in range(len(budgets) - 2, -1, -1):
+        if budgets[kept[-1]] >= SLIVER * budgets[i]:
             kept.append(i)
     return np.array(kept[::-1])
 

@@ -35,10 +35,12 @@ class Trajectories:
 
     def in_order(self) -> "Trajectories":
         """With the rows sorted by session, then by budget."""
-        later, same = np.diff(self.session), np.diff(self.budgets) >= 0
-        if ((later > 0) | ((later == 0) & same)).all():
-            return self
-        return self.rows(np.lexsort((self.budgets, self.session)))
+        table = self
+        if (np.diff(table.session) < 0).any():  # most logs need only this, the quicker sort
+            table = table.rows(np.argsort(table.session, kind="stable"))
+        if ((np.diff(table.session) == 0) & (np.diff(table.budgets) < 0)).any():
+            table = table.rows(np.lexsort((table.budgets, table.session)))
+        return table
 
     def per_session(self, pick: np.ufunc, values: Floats | float) -> Floats:
         """[session] Its rows' values reduced by np.fmax or np.fmin, or NaN if it has none."""
