@@ -44,7 +44,10 @@ def _gradient(won: Floats, pairs: Floats, odds: Floats) -> Floats:
                 share = games / (first[b] + second[b])
                 own[b] += share
                 other[b] += share
-    return won - total * odds
+    for i in range(len(odds)):
+        for b in range(odds.shape[1]):
+            total[i, b] = won[i, b] - total[i, b] * odds[i, b]
+    return total
 
 
 @compiled
