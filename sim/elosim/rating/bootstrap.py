@@ -25,14 +25,19 @@ def bootstrap_curves(
         )
     pinned = resamples - resamples[:, [anchor]] + ANCHOR_ELO
     elo = elo - elo[anchor] + ANCHOR_ELO
-    bands = unless_flat(percentiles(pinned))
+
+    systems = list(tournament.systems())
+    slope, resampled = np.empty_like(elo), np.empty_like(resamples)
+    for players, own in systems:
+        weights = slope_weights(own.checkpoints, pipeline.slope_window)
+        slope[players] = slopes(elo[players], weights)
+        resampled[:, players] = slopes(resamples[:, players], weights)
+    bands, slope_bands = (unless_flat(percentiles(each)) for each in (pinned, resampled))
     unrated = np.isnan(pinned[: pipeline.resamples]).sum(axis=0)
 
     curves = []
-    for players, own in tournament.systems():
-        weights = slope_weights(own.checkpoints, pipeline.slope_window)
-        band = bands[:, players]
-        slope_band = unless_flat(percentiles(slopes(resamples[:, players], weights)))
+    for players, own in systems:
+        band, slope_band = bands[:, players], slope_bands[:, players]
         if np.bincount(own.task).max() < 2:
             band[:] = slope_band[:] = np.nan
         if not np.isnan(band).all():
@@ -44,7 +49,7 @@ def bootstrap_curves(
                 elo=elo[players],
                 low=band[0],
                 high=band[1],
-                slope=slopes(elo[players], weights),
+                slope=slope[players],
                 slope_low=slope_band[0],
                 slope_high=slope_band[1],
                 panel=own,

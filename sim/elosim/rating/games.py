@@ -28,7 +28,7 @@ class Tournament:
         value, task = panel.values[session, step], panel.task[session]
         order = np.lexsort((value, task))
         value, task = value[order], task[order]
-        # One entry per value, from worst to best within each task.
+        # One entry per value, from worst to best within each task, and by session within a tie.
         self.session, self.step, self.task = session[order], step[order], task
         self.slot = panel.system[self.session] * steps + self.step
         fresh = np.ones(len(order), dtype=bool)
@@ -95,7 +95,7 @@ class Tournament:
         weights = np.ascontiguousarray(weights.T, dtype=float)
         points = _rank_sums(
             weights, self.session, self.slot, self.task, self.tie_starts, systems * steps
-        )
+        ).T
         kinds = [weights]
         if not self.same_session_games:  # then also the pairings of each session with itself
             kinds.append(weights if copies_play else weights**2)
@@ -105,7 +105,7 @@ class Tournament:
         present = self._at_checkpoints(totals)
         games = present[0].transpose(0, 2, 1) @ present[0]
         # The rank sums include each player's games with itself, which are worth half each.
-        points = points.T - np.einsum("bii->bi", games) / 2
+        points -= np.einsum("bii->bi", games) / 2
         if not self.same_session_games:
             later = np.maximum.outer(np.arange(steps), np.arange(steps))
             for system in range(systems):
@@ -139,16 +139,21 @@ def _rank_sums(
 ) -> Floats:
     """Points [slot, resample]. Resamples are the inner axis, so that the loops vectorise."""
     batch = weights.shape[1]
-    points, below, half = np.zeros((slots, batch)), np.zeros(batch), np.zeros(batch)
+    points = np.zeros((slots, batch))
+    below, half, each = np.zeros(batch), np.zeros(batch), np.zeros(batch)
     for tie in range(len(tie_starts) - 1):
         first, last = tie_starts[tie], tie_starts[tie + 1]
         if first > 0 and task[first] != task[first - 1]:
             below[:] = 0.0
-        if last == first + 1:  # the usual value, tied with none, takes one pass and not three
-            weight, total = weights[session[first]], points[slot[first]]
+        if session[first] == session[last - 1]:  # the usual value, which only one session holds
+            weight, held = weights[session[first]], last - first
             for b in range(batch):
-                total[b] += weight[b] * (below[b] + weight[b] / 2)
-                below[b] += weight[b]
+                each[b] = weight[b] * (below[b] + held * weight[b] / 2)
+                below[b] += held * weight[b]
+            for i in range(first, last):
+                total = points[slot[i]]
+                for b in range(batch):
+                    total[b] += each[b]
             continue
         for i in range(first, last):
             weight = weights[session[i]]

@@ -10,6 +10,7 @@ from elosim.rating.games import Tournament
 from elosim.rating.solver import Refitter
 
 CHUNK = 2_000_000  # numbers in the largest array of one batch of resamples
+DRAWN = 64  # resamples drawn at a time, so that their random numbers stay in the cache
 
 
 def cells(tournament: Tournament) -> tuple[Ints, Ints]:
@@ -32,19 +33,21 @@ def bootstrap_weights(members: Ints, sizes: Ints, count: int, rng: np.random.Gen
 
     `members` lists the units group by group, and `sizes` gives the size of each group.
     """
-    return _copies(members, sizes, rng.random((count, len(members)))).T
+    copies = np.zeros((len(members), count))  # the layout that the tally wants
+    for first in range(0, count, DRAWN):
+        uniform = rng.random((min(DRAWN, count - first), len(members)))
+        _add_copies(members, sizes, uniform, copies, first)
+    return copies.T
 
 
 @compiled
-def _copies(members: Ints, sizes: Ints, uniform: Floats) -> Floats:
-    """[unit, resample], which is the layout that the tally wants."""
-    copies, start = np.zeros((len(members), len(uniform))), 0
+def _add_copies(members: Ints, sizes: Ints, uniform: Floats, copies: Floats, first: int) -> None:
+    start = 0
     for size in sizes:
         for b in range(len(uniform)):
             for i in range(start, start + size):
-                copies[members[start + int(uniform[b, i] * size)], b] += 1
+                copies[members[start + int(uniform[b, i] * size)], first + b] += 1
         start += size
-    return copies
 
 
 def refit(
@@ -60,16 +63,17 @@ def refit(
     slots = len(panel.systems) * len(panel.checkpoints)
     batch = max(1, CHUNK // max(len(panel.values), slots * max(slots, 2 * len(panel.tasks))))
     members, sizes = cells(tournament)
-    draws = (
-        bootstrap_weights(members, sizes, min(batch, count - i), rng)
-        for i in range(0, count, batch)
+    tallies = (
+        tournament.tally(bootstrap_weights(members, sizes, size, rng), copies_play=copies_play)
+        for size in (min(batch, count - i) for i in range(0, count, batch))
     )
-    return np.concatenate([refitter(*tournament.tally(w, copies_play=copies_play)) for w in draws])
+    return np.concatenate([refitter(points, games) for points, games in tallies])
 
 
 def percentiles(resamples: Floats, level: float = 0.95) -> Floats:
     """The central interval [2, column] of each column's numbers, leaving out its NaNs."""
-    ordered = np.sort(resamples.T, axis=1)  # NaN sorts last
+    ordered = resamples.T.copy()  # rows sort far quicker than columns
+    ordered.sort()  # NaN sorts last
     top = np.maximum((~np.isnan(ordered)).sum(axis=1) - 1, 0)
     position = np.outer([(1 - level) / 2, (1 + level) / 2], top)
     below, columns = position.astype(np.int64), np.arange(len(ordered))

@@ -80,7 +80,7 @@ class Refitter:
         step = step_once(won, pairs, start, self._inverse)
         spread = step.max(axis=1, initial=0) - step.min(axis=1, initial=0)
         arrived = (spread < REFIT_TOLERANCE) & games[0].any(axis=1).all()
-        elo = np.ascontiguousarray((start + step) * ELO_PER_LOGIT)
+        elo = (start + step) * ELO_PER_LOGIT
         elo[~arrived] = self._each(points[~arrived], games, start[~arrived])
         return elo
 

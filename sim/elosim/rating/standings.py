@@ -28,8 +28,8 @@ class Standings:
 
         `weights` is [session, checkpoint]. Past a session's end, the counts mean nothing.
         """
-        weights = np.array(weights, dtype=float, order="C")
-        return _sweep(self._values, self._session, self._step, self._task, weights, against)
+        floats = np.array(weights, dtype=float, order="C")
+        return _sweep(self._values, self._session, self._step, self._task, floats, against)
 
 
 @compiled

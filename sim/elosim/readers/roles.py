@@ -86,11 +86,12 @@ def read_roles(
         _refuse_unspendable(table, name, table.numbers[name])
 
     there = [role for role, name in column.items() if name in table.names]
-    names = {role: table.names[column[role]] for role in ("status", "id") if role in there}
+    names: dict[str, Names] = {r: table.names[column[r]] for r in ("status", "id") if r in there}
     names |= {role: table.filled(column[role]) for role in (*NAMED, "group") if role in there}
     for role in (role for role in joint if role not in there and len(table)):
         names[role], used[role] = _joined_names(table, joint[role]), column[role]
     names |= {role: Names.same(name, len(table)) for role, name in fixed.items()}
+    numbers: dict[str, Floats]
     numbers = {r: table.numbers[column[r]] for r in ("score", "start", "end") if r in column}
     if spent:
         numbers["budget"] = np.sum([table.numbers[name] for name in spent], axis=0)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from elosim.arrays import Floats
 from elosim.budgets import parse_budget
 from elosim.errors import InputError, listed, unknown
 from elosim.readers.cells import number
@@ -208,6 +209,7 @@ def _lengthened(
     kept = [title for title in column.values() if title in table.numbers]
     long = replace(table, numbers={title: table.numbers[title] for title in kept}).take(row)
     names = {role: long.filled(column[role]) for role in NAMED if role in column}
+    numbers: dict[str, Floats]
     numbers = {role: long.numbers[column[role]] for role in ("budget", "end") if role in column}
     numbers["score"] = scores[which, row]
     if layout.each == "session":

@@ -11,7 +11,7 @@ from elosim.trajectories.panel import REACH
 from elosim.trajectories.table import Trajectories
 
 
-def before(session: Ints, values: Floats) -> Floats:
+def before(session: Ints, values: Floats | Ints) -> Floats:
     """[row] The value in its session's previous row, or NaN."""
     order, previous = np.argsort(session, kind="stable"), np.full(len(session), np.nan)
     previous[order[1:]] = np.where(np.diff(session[order]) == 0, values[order[:-1]], np.nan)

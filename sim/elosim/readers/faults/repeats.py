@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from elosim.arrays import Bools, Floats, Ints
+from elosim.readers.cells import Codes
 from elosim.readers.faults.budgets import before
 from elosim.readers.options import flag
 from elosim.readers.rows import Rows
@@ -12,7 +13,7 @@ from elosim.trajectories.table import Trajectories
 TELLING = 10  # distinct scores that two sessions do not share by chance
 
 
-def _again(*columns: Ints | Floats) -> Bools:
+def _again(*columns: Ints | Floats | Codes) -> Bools:
     """[row] Whether an earlier row has the same values."""
     return np.asarray(pd.DataFrame(dict(enumerate(columns))).duplicated())
 
@@ -101,7 +102,7 @@ def _originals(table: Trajectories) -> Ints:
     first = own.groupby([table.system, table.task, digest]).transform("first").to_numpy()
     suspect = (first != own.to_numpy())[table.session]
     variety = frame["score"][suspect].groupby(table.session[suspect]).nunique()
-    return np.where(own.isin(variety.index[variety >= TELLING]), first, own)
+    return np.asarray(np.where(own.isin(variety.index[variety >= TELLING]), first, own))
 
 
 def of_copies(table: Trajectories) -> list[str]:
