@@ -29,7 +29,7 @@ bench: .venv-dev/ready
 	$(DEV)/python experiments/bench_speed.py
 	$(DEV)/python experiments/bench_scale.py
 
-studies: theory $(STUDIES) $(if $(wildcard $(DATA)),real-draws field)
+studies: theory $(STUDIES) $(if $(wildcard $(DATA)),real-draws field policies compare bands)
 
 theory: .venv-dev/ready
 	$(DEV)/elosim check --out reports/theory

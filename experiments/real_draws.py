@@ -94,7 +94,7 @@ def plot(panel, name, own, null):
 
 def main(file, out):
     rng, samples = np.random.default_rng(SEED), pd.read_csv(file)
-    searches = [f"{with_error(list(random_search(p, rng)))} on {p}" for p in PROBLEMS]
+    searches = "\n".join(f"| {p} | {with_error(list(random_search(p, rng)))} |" for p in PROBLEMS)
     figure = Figure(figsize=(9.5, 3.2), layout="constrained")
     axes = figure.subplots(1, 3, sharey=True)
     rows = list(llm_draws(samples, axes, rng))
@@ -104,30 +104,42 @@ def main(file, out):
     figure.savefig(out / "figures" / "llm-draws.png", dpi=130, metadata={"Software": None})
     lines = [rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)]
     table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
-    tokens, draws = rows[:2]
+    tokens = rows[0]
     (out / "report.md").write_text(
-        f"""# The 400 line on real draws
+        f"""# Does the 400 line hold on real draws?
 
-- Repeated LLM sampling gains {tokens["Slope"]} Elo per decade of tokens (95% interval: \
-{tokens["95% interval"]}), and {draws["Slope"]} per decade of draws ({draws["95% interval"]}), \
-against the theorem's 400.
-- Against shuffled draws, p is {tokens["p"]} by tokens and {draws["p"]} by draws, with no \
-allowance for making three tests.
-- Random search gains {", ".join(searches)}.
+The paper's first theorem says that an agent which only draws fresh attempts, and keeps the best,
+gains 400 Elo for each tenfold budget. We tested that on repeated samples from a language model, and
+on a real random search.
 
-{table}
+- Repeated sampling from the model gains {tokens["Slope"]} Elo for each tenfold increase in tokens. \
+Its 95% interval, {tokens["95% interval"]}, is too wide to say much more than that.
+- Random search can be repeated far more often, and pins the slope down closely. See the second table.
 
 ![LLM draws against the 400 line](figures/llm-draws.png)
 
-The LLM draws are {len(samples):,} samples from Gemini 2.5, in five sessions on each of four tasks,
-from inter-co/science-codeevolve at ed7b0f0 (Apache-2.0). {1 - (samples["score"] > 0).mean():.0%} of
-them fail or score 0. The theorem does not allow for such ties.
-So each task's draws were also shuffled among its sessions {SHUFFLES} times. That shows what
-independent draws with the same ties would gain, and p is the two-sided permutation test against it.
+The model's rating as its budget grows, with a 95% band, for three ways of counting the budget.
+
+{table}
+
+Slopes are in Elo for each tenfold budget. The column Shuffled is the slope after each task's draws
+are dealt again among its sessions, which makes them independent but keeps their ties. A small p
+would mean that the real order of the draws matters. It makes no allowance for there being three tests.
+
+| Random search on | Slope |
+| --- | --- |
+{searches}
+
+## Method and limits
+
+The model's draws are {len(samples):,} samples from Gemini 2.5, in five sessions on each of four tasks,
+from inter-co/science-codeevolve at ed7b0f0 (Apache-2.0). Of those, {1 - (samples["score"] > 0).mean():.0%} \
+fail or score 0. The theorem does not allow for such ties, which is why the draws were also shuffled,
+{SHUFFLES} times. The p is that of the two-sided permutation test.
 
 Random search made {BATCHES} batches of 500 runs of 1,000 evaluations on each problem. A slope runs
-from the first checkpoint to the last, by the calibrated method. Every ± is one Monte Carlo standard
-error. Seed {SEED}; `make real-draws`.
+from the first checkpoint to the last, by the default method. Every ± is one Monte Carlo standard
+error. The seed is {SEED}, and `make real-draws` rebuilds this report.
 """,
         encoding="utf-8",
     )
