@@ -112,9 +112,9 @@ The paper's first theorem says that an agent which only draws fresh attempts, an
 gains 400 Elo for each tenfold budget. We tested that on repeated samples from a language model, and
 on a real random search.
 
-- Repeated sampling from the model gains {tokens["Slope"]} Elo for each tenfold increase in tokens. \
-Its 95% interval, {tokens["95% interval"]}, is too wide to say much more than that.
-- Random search can be repeated far more often, and pins the slope down closely. See the second table.
+- Repeated sampling from the model gains {tokens["Slope"]} Elo for each tenfold increase in \
+tokens. Its 95% interval, {tokens["95% interval"]}, is wide.
+- Random search can be repeated far more often, so the second table pins its slope down.
 
 ![LLM draws against the 400 line](figures/llm-draws.png)
 
@@ -124,7 +124,7 @@ The model's rating as its budget grows, with a 95% band, for three ways of count
 
 Slopes are in Elo for each tenfold budget. The column Shuffled is the slope after each task's draws
 are dealt again among its sessions, which makes them independent but keeps their ties. A small p
-would mean that the real order of the draws matters. It makes no allowance for there being three tests.
+would mean that the real order of the draws matters. It does not allow for making three tests.
 
 | Random search on | Slope |
 | --- | --- |
@@ -132,10 +132,11 @@ would mean that the real order of the draws matters. It makes no allowance for t
 
 ## Method and limits
 
-The model's draws are {len(samples):,} samples from Gemini 2.5, in five sessions on each of four tasks,
-from inter-co/science-codeevolve at ed7b0f0 (Apache-2.0). Of those, {1 - (samples["score"] > 0).mean():.0%} \
-fail or score 0. The theorem does not allow for such ties, which is why the draws were also shuffled,
-{SHUFFLES} times. The p is that of the two-sided permutation test.
+The model's draws are {len(samples):,} samples from Gemini 2.5, in five sessions on each of four
+tasks, from inter-co/science-codeevolve at ed7b0f0 (Apache-2.0). Of those,
+{1 - (samples["score"] > 0).mean():.0%} fail or score 0. The theorem does not allow for such ties,
+which is why the draws were also shuffled, {SHUFFLES} times. The p is that of the two-sided
+permutation test.
 
 Random search made {BATCHES} batches of 500 runs of 1,000 evaluations on each problem. A slope runs
 from the first checkpoint to the last, by the default method. Every ± is one Monte Carlo standard

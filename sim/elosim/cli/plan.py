@@ -10,7 +10,7 @@ from elosim.cli.common import AGENT_HELP, Jobs, Json, Out, Seed, Settings, pairs
 from elosim.cli.reading import with_reading
 
 if TYPE_CHECKING:
-    from elosim.readers.logs import ReadOptions
+    from elosim.readers.logs import PilotOptions
 
 
 @with_reading
@@ -49,7 +49,7 @@ def plan(
     out: Out = None,
     as_json: Json = False,
     *,
-    reading: "ReadOptions",
+    reading: "PilotOptions",
 ) -> None:
     """Forecast what a study will tell you, before you pay for it.
 

@@ -123,7 +123,7 @@ def _pilot(logs: Logs, through: float, rng: np.random.Generator) -> Panel:
 def _given(
     designs: str | Iterable[int | str], budget: float, tasks: int
 ) -> list[tuple[int, float]]:
-    texts = designs.split(",") if isinstance(designs, str) else np.atleast_1d(designs).tolist()
+    texts = designs.split(",") if isinstance(designs, str) else np.array(designs, ndmin=1).tolist()
     limits.whole_number(len(texts), "the number of designs", 1, limits.PLAN_DESIGNS)
     given = []
     for text in texts:

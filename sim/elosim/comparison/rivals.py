@@ -69,7 +69,7 @@ class Resampled:
         lag = float(np.interp(np.log(factor), shifts, np.arange(top)))
         self._lags = np.arange(min(2 * int(lag) + 3, top))
 
-        games = [np.array([self._games(own, i) for i in self._lags]) for own in values]
+        games = [np.array([self._games(own, i) for i in self._lags.tolist()]) for own in values]
         weights = np.maximum(1 - np.abs(self._lags - lag), 0)
         drawn = np.mean([_mean(own, same=True) for own in games], axis=0)
         # Draws from a few sessions also vary less than new ones, so a smaller gap shows as well.
@@ -91,7 +91,7 @@ class Resampled:
         self, tasks: int, sessions: int, strengths: Floats, rng: np.random.Generator
     ) -> Iterator[Floats]:
         pool, counts = np.concatenate(self._values), np.array([len(v) for v in self._values])
-        earlier = np.array([self._earlier(lag) for lag in self._lags])
+        earlier = np.array([self._earlier(lag) for lag in self._lags.tolist()])
         for lag in np.interp(self.gap + strengths * self.error, self._drawn, self._lags):
             task = np.resize(rng.permutation(len(counts)), tasks)[:, None]
             rows = (counts.cumsum() - counts)[task] + rng.integers(

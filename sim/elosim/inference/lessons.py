@@ -1,6 +1,7 @@
 """What the network learns from: pilots of systems from the population, with the answers."""
 
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +33,8 @@ class Lessons:
     @classmethod
     def drawn(cls, systems: int, rng: np.random.Generator) -> "Lessons":
         rows = [row for _ in range(systems) for row in _of_system(rng)]
-        return cls(*(np.array(part, dtype=np.float16) for part in zip(*rows, strict=True)))
+        parts: list[Any] = [np.array(part, dtype=np.float16) for part in zip(*rows, strict=True)]
+        return cls(*parts)
 
     @classmethod
     def joined(cls, parts: list["Lessons"]) -> "Lessons":
@@ -46,7 +48,7 @@ def fingerprint() -> Floats:
     return np.concatenate(parts)
 
 
-def _of_system(rng: np.random.Generator) -> list[tuple[Floats, Floats, Floats, int]]:
+def _of_system(rng: np.random.Generator) -> list[tuple[Any, Floats, Floats, int]]:
     tasks = 1 if rng.random() < 0.82 else round(1.6 * (MOST_TASKS / 1.6) ** rng.random() ** 1.5)
     sessions = round(2 * (MOST_SESSIONS / MORE / 2 / tasks) ** rng.random() ** 1.6)
     ladder = Ladder(BUDGET, 0 if rng.random() < 0.85 else BUDGET * 10 ** rng.uniform(-3.5, -0.3))

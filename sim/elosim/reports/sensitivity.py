@@ -9,7 +9,7 @@ import pandas as pd
 
 from elosim.comparison.variants import MOST_LEFT_OUT
 from elosim.errors import listed
-from elosim.reports.document import Document, Heading, Picture, Points, counted, number
+from elosim.reports.document import Block, Document, Heading, Picture, Points, counted, number
 
 DOTS = (
     "Each dot is one repeat of the analysis, and the dashed line is the result as run. At most "
@@ -42,7 +42,7 @@ def _extended(
     document: Document, findings: Sequence[str], plot: str, rows: pd.DataFrame, caption: str
 ) -> Document:
     picture = Picture("sensitivity", partial(_plot, plot, rows), caption)
-    section = [Heading("Does the conclusion survive?"), Points(findings)]
+    section: list[Block] = [Heading("Does the conclusion survive?"), Points(findings)]
     return replace(
         document,
         summary=[*document.summary, *section],

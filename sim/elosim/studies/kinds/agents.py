@@ -86,9 +86,10 @@ class Agents(Kind):
 
     def generate(self, condition: scoring.Truth, rng: np.random.Generator) -> Data:
         known, design = condition.drawn(rng), condition.design
-        agent = design.task_agents(known.agent)
-        rivals = ([Faulty(own, Pace(factor=pace)) for own in agent] for pace in known.paces[1:])
-        panels = [design.draw(own, rng, f"system{i + 1}") for i, own in enumerate((agent, *rivals))]
+        systems = [design.task_agents(known.agent)]
+        for pace in known.paces[1:]:
+            systems.append([Faulty(own, Pace(factor=pace)) for own in systems[0]])
+        panels = [design.draw(own, rng, f"system{i + 1}") for i, own in enumerate(systems)]
         return Data(Panel.joined(panels), known)
 
     def analyse(
