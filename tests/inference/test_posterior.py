@@ -155,3 +155,12 @@ def test_agents_drawn_for_a_large_pilot_are_like_the_one_that_made_it():
     true = truth.splits_of(agent, 1e8, 20).chances[:, 0]
     assert np.mean(chances, axis=0) == pytest.approx(true, abs=0.12)  # 3.5 of the pilot's errors
     assert 0 < np.std(chances, axis=0)[7] < 0.1  # over the prior it is 0.3
+
+
+def test_tasks_past_the_most_in_training_do_not_narrow_the_intervals():
+    """Copies of a pilot's tasks have its summaries of ranks, and so must get its answers."""
+    grid, rng = geometric(1e8, 12), np.random.default_rng(0)
+    scores = np.log(np.diff(grid, prepend=0)) + rng.gumbel(size=(summaries.MOST_TASKS, 2, 12))
+    values = np.maximum.accumulate(scores, axis=2)
+    few, many = (Posterior.of(Panel.of(np.tile(values, (n, 1, 1)), grid), 1e8) for n in (1, 6))
+    assert many.gain(1e8 / SPLITS) == pytest.approx(few.gain(1e8 / SPLITS), abs=0.01)

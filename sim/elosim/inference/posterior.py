@@ -9,7 +9,7 @@ from scipy.special import expit, softmax
 from elosim.arrays import Floats
 from elosim.inference import network, novelty
 from elosim.inference.ladder import RUNGS, Ladder
-from elosim.inference.summaries import summarise
+from elosim.inference.summaries import SIZE, summarise
 from elosim.rating.solver import ELO_PER_LOGIT
 from elosim.trajectories.panel import Panel
 
@@ -31,6 +31,10 @@ class Posterior:
         """From one system's panel, in which two sessions of some task reach a checkpoint."""
         ladder = Ladder(budget, startup_cost)
         summaries = summarise(panel, ladder)
+        # Tasks past the most in training are not counted, so neither are their sessions: the
+        # network has only seen sessions that number the tasks times the sessions a task.
+        sessions, tasks, per_task = summaries[:, SIZE : SIZE + 3].T
+        summaries[:, SIZE] = np.minimum(sessions, tasks + per_task)
         outputs = network.forward(network.shipped(), summaries[:, None])
         return cls(ladder, summaries, network.Outputs(*(part[:, 0] for part in outputs)))
 
