@@ -113,3 +113,26 @@ def test_a_warning_fires_with_cause_and_seldom_without(kind, agent, design):
 
 def test_few_sessions_are_warned_of():
     assert [warned("few", KNEE, {"sessions": n}, 1) for n in (5, 10)] == [1, 0]
+
+
+@pytest.fixture(scope="module")
+def slowing():
+    return elosim.simulate("diminishing", settings={"inflection": "8M"}, sessions=10).table
+
+
+def test_more_sessions_than_the_start_up_cost_allows_are_not_called_plausible(slowing):
+    advice = elosim.analyze(slowing, budget="100M", startup_cost="30M").advice.iloc[0]
+    assert advice["most_plausible"] == 3
+    assert not advice["may_be_more"]
+
+
+def test_advice_that_weighed_no_split_says_so(slowing):
+    said = "No split was weighed"
+    assert said in str(elosim.analyze(slowing, checkpoints="60M,100M"))
+    assert said not in str(elosim.analyze(slowing, checkpoints="60M,100M", max_sessions=1))
+
+
+@pytest.mark.parametrize(("checkpoints", "warned"), [("1M,100M", True), ("1M,10M,100M", False)])
+def test_a_wide_step_between_checkpoints_is_warned_of(slowing, checkpoints, warned):
+    warnings = elosim.analyze(slowing, checkpoints=checkpoints).warnings
+    assert any("no checkpoint between 1M and" in warning for warning in warnings) == warned

@@ -12,10 +12,12 @@ from elosim.budgets import format_budget
 from elosim.decisions.calibrated import is_unfamiliar
 from elosim.errors import listed
 from elosim.rating.options import Pipeline
+from elosim.trajectories.grid import RATIO
 from elosim.trajectories.panel import Panel
 
 # These can change the answer, so they come first, in this order. The rest qualify the curve.
-GRAVE = ("flat", "unfamiliar", "beyond", "ended", "tasks", "ceiling", "unscored")
+GRAVE = ("flat", "unfamiliar", "beyond", "coarse", "ended", "tasks", "ceiling", "unscored")
+WIDEST_STEP = RATIO**6  # between two checkpoints of a pilot that the posterior learnt from
 UNFAMILIAR = (
     "These sessions are unlike those of any agent in the population that the default method "
     "assumes, so its advice and intervals may be wrong. Check them with the splits command."
@@ -95,6 +97,14 @@ def _of_one(analysis: SystemAnalysis, pipeline: Pipeline) -> dict[str, str]:
             f"The curve ends at {last}, short of the budget. What longer sessions are worth is "
             "extrapolated, not measured."
         )
+    if advice is not None and advice.worth is not None:
+        steps = curve.budgets[1:] / curve.budgets[:-1]
+        if steps[widest := steps.argmax()] > WIDEST_STEP:
+            start, end = map(format_budget, curve.budgets[widest : widest + 2])
+            found["coarse"] = (
+                f"There is no checkpoint between {start} and {end}. What sessions of a length "
+                "between them are worth is interpolated, not measured."
+            )
     if analysis.rule == "calibrated" and is_unfamiliar(panel):
         found["unfamiliar"] = UNFAMILIAR
     return found

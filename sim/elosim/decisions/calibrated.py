@@ -58,12 +58,13 @@ def _advise(posterior: Posterior, checkpoints: Floats, spending: Spending) -> Ad
     advised = int(sessions[best])
     plausible = tuple(range(min(fewest, advised), max(most, advised) + 1))
     loss, loss_with_more = posterior.losses(each[-1])
+    affords_more = spending.each(int(sessions[-1]) + 1) > 0
     return Advice(
         sessions=advised,
         session_budget=float(each[best]),
         plausible=plausible,
         extrapolated=bool(REACH * each[0] > checkpoints[-1]),
-        may_be_more=bool(plausible[-1] == sessions[-1] != spending.max_sessions),
+        may_be_more=bool(affords_more and plausible[-1] == sessions[-1] != spending.max_sessions),
         worth=Worth(sessions, gain, low, high, chance, win_rate, posterior.seen(each)),
         expected_loss=100 * loss,
         loss_with_more=100 * loss_with_more,

@@ -39,6 +39,11 @@ def decision(system: SystemAnalysis) -> str:
             f"Its nearest rival, {worth.sessions[at]} sessions, beats it "
             f"{worth.beats_one[at]:.0%} of the time."
         )
+    elif advice.may_be_more:
+        parts.append(
+            "No split was weighed, because its sessions would end before the first checkpoint, "
+            f"{format_budget(budgets[0])}."
+        )
     if advice.extrapolated:
         parts.append(f"Past {format_budget(budgets[-1])}, the last checkpoint, this extrapolates.")
     return " ".join(parts)
