@@ -72,8 +72,9 @@ class StudyReport:
         top = _paragraphs(header.question, self.summaries)
         method = _paragraphs(header.about, self.summaries, strict=False)
         details: list[Block] = []
-        if in_parts:
-            top += [Points(self._opening()), *alerts]
+        if in_parts:  # only failures outrank the answers; what one part left out is a limit
+            top.append(Points(self._opening()))
+            (top if self.replays else method).extend(alerts)
         for summary in self.summaries:
             own = summary.study.header
             if in_parts:
