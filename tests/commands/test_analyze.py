@@ -80,8 +80,19 @@ def test_the_papers_advice_keeps_to_the_limit_on_a_split():
 def test_tables_keep_their_types_without_advice(knee):
     flat = elosim.analyze(twin.one_system([[0, 0, 0]] * 3))
     full = elosim.analyze(knee)
-    for name in ("advice", "worth", "best_scores", "curves"):
+    for name in ("worth", "best_scores", "curves"):
         assert getattr(flat, name).dtypes.equals(getattr(full, name).dtypes)
+    changed = flat.advice.columns[flat.advice.dtypes != full.advice.dtypes]
+    assert list(changed) == ["sessions", "fewest_plausible", "most_plausible"]
+    (row,) = flat.advice.itertuples()
+    assert np.isnan(row.sessions)
+    assert not row.unclear
+
+
+def test_a_large_log_is_promised_no_saving_from_a_larger_one():
+    result = elosim.analyze(elosim.simulate("steady", sessions=300, rows=20).table)
+    assert "expected to lose" in " ".join(repr(result).split())
+    assert result.to_dict()["systems"][0]["allocation"]["loss_with_more"] is None
 
 
 def test_joint_ratings_are_listed_at_a_budget_that_all_reach(knee):

@@ -34,9 +34,9 @@ WORTH = ("sessions", "gain", "gain_low", "gain_high", "beats_one", "win_rate")
 ADVICE_TYPES = (
     dict.fromkeys(("inflection", "inflection_low", "inflection_high", "budget"), "float64")
     | dict.fromkeys(("session_budget", *WORTH[1:-1], "expected_loss", "loss_with_more"), "float64")
-    | dict.fromkeys(("sessions", "fewest_plausible", "most_plausible"), "Int64")
-    | dict.fromkeys(("unclear", "extrapolated", "may_be_more"), "boolean")
+    | dict.fromkeys(("unclear", "extrapolated", "may_be_more"), "bool")
 )
+COUNTS = ["sessions", "fewest_plausible", "most_plausible"]
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -71,7 +71,8 @@ class Analysis(Result):
         The columns are system; status, inflection, inflection_low and inflection_high; budget,
         sessions and session_budget; the flags unclear, extrapolated and may_be_more; gain,
         gain_low and gain_high, in Elo; beats_one, a chance; expected_loss and loss_with_more, in
-        points of win rate; and fewest_plausible and most_plausible.
+        points of win rate; and fewest_plausible and most_plausible. The three counts of sessions
+        are integers, unless a system has no advice and so has NaN.
         """
         rows = []
         for system in self._systems:
@@ -83,7 +84,9 @@ class Analysis(Result):
                 | {key: value for key, value in advised.items() if not isinstance(value, list)}
                 | {"fewest_plausible": plausible[0], "most_plausible": plausible[-1]}
             )
-        return pd.DataFrame(rows).astype(ADVICE_TYPES)
+        table = pd.DataFrame(rows)
+        counts = "float64" if table["sessions"].isna().any() else "int64"
+        return table.astype(ADVICE_TYPES | dict.fromkeys(COUNTS, counts))
 
     @cached_property
     def worth(self) -> pd.DataFrame:

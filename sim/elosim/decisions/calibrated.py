@@ -67,7 +67,7 @@ def _advise(posterior: Posterior, checkpoints: Floats, spending: Spending) -> Ad
         may_be_more=bool(affords_more and plausible[-1] == sessions[-1] != spending.max_sessions),
         worth=Worth(sessions, gain, low, high, chance, win_rate, posterior.seen(each)),
         expected_loss=100 * loss,
-        loss_with_more=100 * loss_with_more,
+        loss_with_more=None if loss_with_more is None else 100 * loss_with_more,
     )
 
 

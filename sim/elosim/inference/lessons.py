@@ -9,13 +9,12 @@ from elosim.agents.population import Population
 from elosim.agents.protocol import Agent
 from elosim.arrays import Floats
 from elosim.inference.ladder import FIELD, RUNGS, Ladder
-from elosim.inference.summaries import MOST_SESSIONS, MOST_TASKS, summarise
+from elosim.inference.summaries import MORE, MOST_SESSIONS, MOST_TASKS, summarise
 from elosim.rating.solver import ELO_PER_LOGIT, fit
 from elosim.trajectories.grid import RATIO, geometric
 from elosim.trajectories.panel import Panel
 
 BUDGET = Population().budget
-MORE = 4  # each pilot has a twin with this many times the sessions
 DESIGNS = 2  # pairs of pilots for each system, whose answers cost more than its pilots do
 _LEVELS = 1 - np.geomspace(1e-3, 1, 25)  # dense at the top, where the best of many lies
 _PLAYERS = [""] * RUNGS

@@ -9,7 +9,7 @@ from scipy.special import expit, softmax
 from elosim.arrays import Floats
 from elosim.inference import network, novelty
 from elosim.inference.ladder import RUNGS, Ladder
-from elosim.inference.summaries import SIZE, summarise
+from elosim.inference.summaries import MORE, MOST_SESSIONS, SIZE, summarise
 from elosim.rating.solver import ELO_PER_LOGIT
 from elosim.trajectories.panel import Panel
 
@@ -61,12 +61,13 @@ class Posterior:
         weights = np.append(self.outputs.best_below[:cap], self.outputs.best_at_cap[cap])
         return np.asarray(softmax(weights))
 
-    def losses(self, shortest: float) -> tuple[float, float]:
+    def losses(self, shortest: float) -> tuple[float, float | None]:
         """The win rate that the advice is expected to lose to the best split down to `shortest`,
-        and what the advice from `lessons.MORE` times the sessions would."""
+        and what the advice from MORE times the sessions would, if it has seen such."""
         cap = self._cap(shortest)
         now, later = np.exp([self.outputs.loss[cap], self.outputs.loss_with_more[cap]]) * (cap > 0)
-        return float(now), float(min(later, now))
+        known = self.summaries[0, SIZE] <= np.log(MOST_SESSIONS / MORE) / 2 - 1
+        return float(now), float(min(later, now)) if known else None
 
     def inflection(self) -> Floats:
         """[rung] The chance that the last step to keep up with sampling ends at each.

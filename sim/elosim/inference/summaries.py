@@ -38,6 +38,7 @@ DISPUTED = np.array([1, 3, 5, 7])  # summaries whose spread between tasks is kep
 SIZE = RANKED + len(DISPUTED)
 GAP, WIDTH = SIZE + 4, SIZE + 6
 MOST_SESSIONS, MOST_TASKS = 512, 32  # in a training pilot; more count as this many
+MORE = 4  # each training pilot has a twin with this many times the sessions
 
 
 def summarise(panel: Panel, ladder: Ladder) -> Floats:

@@ -51,25 +51,29 @@ def decision(system: SystemAnalysis) -> str:
 
 def doubt(advice: Advice | None) -> str:
     """What the advice may lose, and what more sessions would save."""
-    if advice is None or advice.expected_loss is None or advice.loss_with_more is None:
+    if advice is None or advice.worth is None or len(advice.worth.sessions) == 1:
         return ""
-    if advice.worth is None or len(advice.worth.sessions) == 1:
-        return ""
-    saved = advice.expected_loss - advice.loss_with_more
+    now, later = advice.expected_loss or 0, advice.loss_with_more
     may = "may have" if _several(advice) else "very likely has"
-    return (
+    said = (
         f"The best split {may} {plausible(advice)} session{'s' * (advice.plausible != (1,))}, and "
-        f"the advice is expected to lose {advice.expected_loss:.1f} points of win rate to it. Four "
-        f"times as many logged sessions would save {saved:.1f} of those."
+        f"the advice is expected to lose {now:.1f} points of win rate to it."
     )
+    if later is None:
+        return said
+    return f"{said} Four times as many logged sessions would save {now - later:.1f} of those."
 
 
 def slowing(system: SystemAnalysis) -> str:
     found = system.inflection
     if system.rule != "calibrated":
         rules = system.by_rule | {system.rule: found}
-        points = (f"{point(system, own)} by {name}" for name, own in rules.items())
-        return f"The inflection point is {' and '.join(points)}." if readable(system.curve) else ""
+        points = [
+            f"{point(system, own)} by {name}" for name, own in rules.items() if name != "fixed"
+        ]
+        return f"The inflection point is {' and '.join(points)}." * bool(
+            points and readable(system.curve)
+        )
     held = f"(95% set for the inflection point: {limits(found)})"
     if found.status == "inside":
         return f"It slows below independent sampling near {point(system, found)} {held}."
