@@ -20,7 +20,8 @@ from elosim.trajectories.panel import Panel
 
 PARTICLES = 80
 FIRST_DRAWS = 480
-ROUNDS = 30
+ROUNDS = 18
+KEPT = 0.8  # of the particles in each round. Dropping more leaves too few that differ
 STALLED = 0.1  # the share of moves kept at which a closer match is only luck
 MOST_SESSIONS = 128  # in a simulated pilot; a larger real one is matched by parts of this size
 KINDS = 3  # of task, which are dealt to a system's tasks in turn
@@ -71,7 +72,7 @@ def draws(panel: Panel, budget: float, shortest: float, rng: np.random.Generator
         particles[taken], far[taken] = moved[taken], new[taken]
         if taken.mean() < STALLED:
             break
-        kept = np.resize(rng.permutation(far.argsort()[: PARTICLES * 7 // 10]), PARTICLES)
+        kept = np.resize(rng.permutation(far.argsort()[: int(KEPT * PARTICLES)]), PARTICLES)
     particles = rng.permutation(particles)
     return Draws([system(scores) for scores in particles], observed.mean(axis=0), pilots(particles))
 
@@ -79,9 +80,9 @@ def draws(panel: Panel, budget: float, shortest: float, rng: np.random.Generator
 def _statistics(summaries: Floats, rungs: int) -> Floats:
     """[pilot, statistic] What each split is worth, and how the sessions go about improving."""
     outputs = network.forward(network.shipped(), summaries.transpose(1, 0, 2))
-    worth = outputs.win_rate[:rungs].T
+    worth = outputs.win_rate[:rungs].T  # it weighs most, since regrets follow from it
     habits = summaries[:, :rungs, len(CHANCES) : RANKED].mean(axis=1)
-    return np.column_stack([4 * expit(worth), np.diff(worth), habits])
+    return np.column_stack([10 * expit(worth), 2 * np.diff(worth), habits])
 
 
 def _part(panel: Panel, rng: np.random.Generator) -> Panel:
