@@ -39,7 +39,7 @@ def forward(weights: Mapping[str, Any], pilots: Any, xp: Any = np) -> Outputs:
         state = state + xp.maximum(mixed, 0) @ weights[f"add{block}"]
     out = state @ weights["out"]
     gain = xp.sort(out[..., 7:8] + out[..., 8:], axis=-1)
-    return Outputs(*(out[..., i] for i in range(7)), gain)
+    return Outputs._make([*(out[..., i] for i in range(7)), gain])
 
 
 def softened(chance: Any, xp: Any = np) -> Any:

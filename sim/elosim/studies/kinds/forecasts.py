@@ -135,7 +135,7 @@ def _judged(agent: Any, design: Design, sample: int = truth.BRUTE_SESSIONS) -> J
 def _regrets(judged: Judged, design: Design, count: int, rng: np.random.Generator) -> Floats:
     agents, regret = judged
     advised = [trials.study(agents, design, "calibrated", rng)[0] for _ in range(count)]
-    return regret.take(np.nan_to_num(advised, nan=1).astype(int) - 1)
+    return np.asarray(regret[np.nan_to_num(advised, nan=1).astype(int) - 1])
 
 
 KIND = Forecasts()
