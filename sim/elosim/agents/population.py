@@ -132,13 +132,17 @@ def tables(tasks: int, rng: np.random.Generator, alike: float | None = None) -> 
     """[task, layer, number] One system's tables, whose normal scores correlate by `alike`."""
     alike = 1 - rng.random() ** 2 if alike is None else alike
     shared, own = rng.standard_normal(SHAPE), rng.standard_normal((tasks, *SHAPE))
-    return np.asarray(ndtr(np.sqrt(alike) * shared + np.sqrt(1 - alike) * own))
+    return _blended(shared, own, alike)
 
 
 def tables_from(scores: Floats) -> Floats:
     """The same from normal scores [1 + task, layer, number], of which the first are shared."""
     alike = 1 - ndtr(scores[0, 0, -1]) ** 2  # no agent uses that number
-    return np.asarray(ndtr(np.sqrt(alike) * scores[0] + np.sqrt(1 - alike) * scores[1:]))
+    return _blended(scores[0], scores[1:], alike)
+
+
+def _blended(shared: Floats, own: Floats, alike: float) -> Floats:
+    return np.asarray(ndtr(np.sqrt(alike) * shared + np.sqrt(1 - alike) * own))
 
 
 class Population(Settings):

@@ -1,7 +1,6 @@
 """The report of an analysis: the decision first, then the curves behind it."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from elosim.reports.document import (
     Picture,
     Points,
     Table,
+    drawn_later,
     interval,
     number,
 )
@@ -66,7 +66,7 @@ def analysis_document(
             "diamond is the advice, and filled points may be the best split. The dotted line is "
             "what the Elo curve alone would imply."
         )
-        summary.append(Picture("worth", partial(_plot, "worth", valued), caption))
+        summary.append(Picture("worth", drawn_later("analysis_plots", "worth", valued), caption))
     summary += [_overview(systems)] * (len(systems) > 1)
     summary += [_standings(systems)] if joint and len(systems) > 1 else []
     summary.append(Points(warnings, "warning"))
@@ -77,7 +77,11 @@ def analysis_document(
     )
     body: list[Block] = [
         Heading("The sessions"),
-        Picture("sessions", partial(_plot, "sessions", systems, logs.table, unit), caption),
+        Picture(
+            "sessions",
+            drawn_later("analysis_plots", "sessions", systems, logs.table, unit),
+            caption,
+        ),
         Heading("Curves"),
     ]
     scale = (
@@ -87,18 +91,20 @@ def analysis_document(
     )
     if joint and len(systems) > 1:
         caption = "All systems on one scale. Intervals are for the gap to the player at 1000."
-        body.append(Picture("systems", partial(_plot, "together", systems, unit), caption))
+        body.append(
+            Picture("systems", drawn_later("analysis_plots", "together", systems, unit), caption)
+        )
     body += [
         Picture(
             "curves",
-            partial(_plot, "curves", systems, unit, joint),
+            drawn_later("analysis_plots", "curves", systems, unit, joint),
             "Elo at each checkpoint, with its 95% band. The dashed line is independent sampling, "
             "400 Elo per decade. Orange marks the inflection point and, where there is one, its "
             f"95% set. {scale if len(systems) > 1 else ''}",
         ),
         Picture(
             "slopes",
-            partial(_plot, "slopes", systems, unit),
+            drawn_later("analysis_plots", "slopes", systems, unit),
             "Local slopes with their 95% bands. Below the dashed line, sampling gains more.",
         ),
         Points(notes, "warning"),
@@ -230,10 +236,3 @@ def _checkpoints(system: SystemAnalysis) -> Table:
     ]
     header = ["Budget", "Elo", "95% band", "Slope", "95% band", "Sessions"]
     return Table(header, rows, f"{c.name}, by checkpoint", folded=True)
-
-
-def _plot(name: str, *arguments: Any) -> Any:
-    """Printing a result should not wait for matplotlib."""
-    from elosim.reports import analysis_plots
-
-    return getattr(analysis_plots, name)(*arguments)

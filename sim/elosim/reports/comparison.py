@@ -1,8 +1,6 @@
 """The report of a comparison: one sentence and one figure, then what lies behind them."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
-from typing import Any
 
 import pandas as pd
 
@@ -21,6 +19,7 @@ from elosim.reports.document import (
     Points,
     Table,
     counted,
+    drawn_later,
     number,
 )
 
@@ -51,7 +50,7 @@ def comparison_document(
         Points(findings),
         Picture(
             "gaps",
-            partial(_plot, "gaps", pairs, unit),
+            drawn_later("comparison_plots", "gaps", pairs, unit),
             "How often a session of the first system beats one of the second at the same budget. "
             "The 95% band holds at all budgets at once. Orange marks a crossing and its interval.",
         ),
@@ -62,7 +61,7 @@ def comparison_document(
         Heading("The multiplier by budget"),
         Picture(
             "multipliers",
-            partial(_plot, "multipliers", pairs, unit),
+            drawn_later("comparison_plots", "multipliers", pairs, unit),
             "How many times the first system's budget the second needs to match it, with 95% "
             "intervals. A line that runs to the edge is an open end. Green is the one multiplier "
             "for all budgets, where one fits.",
@@ -73,7 +72,10 @@ def comparison_document(
             "The win rate on each task, averaged over budgets, with its 95% interval. Orange tasks "
             "go against the overall lead by more than chance explains."
         )
-        body += [Heading("Task by task"), Picture("tasks", partial(_plot, "tasks", pairs), caption)]
+        body += [
+            Heading("Task by task"),
+            Picture("tasks", drawn_later("comparison_plots", "tasks", pairs), caption),
+        ]
     details: list[Block] = [Heading("Details")]
     details += [] if few else [Table(["Pair"], [[s] for s in sentences], "In words", folded=True)]
     details += (_by_budget(pair, unit) for pair in pairs)
@@ -136,10 +138,3 @@ def _by_budget(pair: Pair, unit: str) -> Table:
         )
     header = ["Budget", "Win rate", "Elo", "95% band", "Multiplier", "Tasks"]
     return Table(header, rows, f"{pair.system} against {pair.baseline}, by budget", folded=True)
-
-
-def _plot(name: str, *arguments: Any) -> Any:
-    """Printing a result should not wait for matplotlib."""
-    from elosim.reports import comparison_plots
-
-    return getattr(comparison_plots, name)(*arguments)

@@ -2,14 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any
 
 import pandas as pd
 
 from elosim.comparison.variants import MOST_LEFT_OUT
 from elosim.errors import listed
-from elosim.reports.document import Block, Document, Heading, Picture, Points, counted, number
+from elosim.reports.document import (
+    Block,
+    Document,
+    Heading,
+    Picture,
+    Points,
+    counted,
+    drawn_later,
+    number,
+)
 
 DOTS = (
     "Each dot is one repeat of the analysis, and the dashed line is the result as run. At most "
@@ -41,7 +48,7 @@ def with_verdicts(document: Document, rows: pd.DataFrame | None) -> Document:
 def _extended(
     document: Document, findings: Sequence[str], plot: str, rows: pd.DataFrame, caption: str
 ) -> Document:
-    picture = Picture("sensitivity", partial(_plot, plot, rows), caption)
+    picture = Picture("sensitivity", drawn_later("sensitivity_plots", plot, rows), caption)
     section: list[Block] = [Heading("Does the conclusion survive?"), Points(findings)]
     return replace(
         document,
@@ -90,10 +97,3 @@ def _verdict(rows: pd.DataFrame) -> str:
         cost = number(rows["cost"].max())
         text += f" The other system leads in {flips}, and choosing it would give up {cost} Elo."
     return text
-
-
-def _plot(name: str, *arguments: Any) -> Any:
-    """Printing a result should not wait for matplotlib."""
-    from elosim.reports import sensitivity_plots
-
-    return getattr(sensitivity_plots, name)(*arguments)

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any
 
 import pandas as pd
 
@@ -11,7 +9,16 @@ from elosim.analysis.systems import SystemAnalysis
 from elosim.budgets import format_budget
 from elosim.policies.engine import Run
 from elosim.policies.state import Order, State
-from elosim.reports.document import Block, Document, Paragraph, Picture, Points, Table, counted
+from elosim.reports.document import (
+    Block,
+    Document,
+    Paragraph,
+    Picture,
+    Points,
+    Table,
+    counted,
+    drawn_later,
+)
 
 MEASURES = {
     "sessions": "Sessions started",
@@ -46,7 +53,11 @@ def steering_document(
         ]
         summary.append(Table(["Session", "Spent", "Best score", "Status"], rows))
         caption = "Each session's best score so far. A dotted line shows how far it is to go."
-        body.append(Picture("sessions", partial(_plot, "progress", state, orders, sign), caption))
+        body.append(
+            Picture(
+                "sessions", drawn_later("steering_plots", "progress", state, orders, sign), caption
+            )
+        )
     return Document("Steering a run", [*summary, Points(warnings, "warning")], body, tables)
 
 
@@ -73,7 +84,7 @@ def course_blocks(
     }
     picture = Picture(
         "course",
-        partial(_plot, "timelines", shown),
+        drawn_later("steering_plots", "timelines", shown),
         "Three of those runs. Each bar is an order, and the session with the best score is orange.",
     )
     return [Table(["", "Median", "In 8 runs of 10"], rows, caption)], [picture]
@@ -139,10 +150,3 @@ def _pilot(state: State) -> str:
     if state.pilot.sessions:
         return "The pilot is taken to be of this task, so its scores are a yardstick for the run's."
     return "The pilot is of other tasks, so it only shows how the agent gains with budget."
-
-
-def _plot(name: str, *arguments: Any) -> Any:
-    """Matplotlib is slow to load, and most calls draw nothing."""
-    from elosim.reports import steering_plots
-
-    return getattr(steering_plots, name)(*arguments)
