@@ -143,7 +143,7 @@ def familiar(lessons, rng):
 
 def main(
     systems: Annotated[int, typer.Option(help="Drawn from the population.")] = 80_000,
-    steps: int = 20_000,
+    steps: int = 28_000,
     jobs: int = -1,
     out: Path = network.WEIGHTS,
 ):

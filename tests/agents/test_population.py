@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,9 +9,9 @@ from scipy.stats import norm
 
 import elosim
 from elosim.agents import population
-from elosim.agents.climbers import Climber, Collector
-from elosim.agents.curves import Steady
-from elosim.agents.fates import Crashes, Leap
+from elosim.agents.climbers import Climber, Collector, Descender
+from elosim.agents.curves import Bends, Steady
+from elosim.agents.fates import Bursts, Crashes, Leap
 from elosim.agents.faults import Faulty
 from elosim.agents.truth import Contest
 from elosim.errors import InputError
@@ -62,6 +64,28 @@ def test_a_climber_gains_its_height_unless_it_is_stuck():
 def test_a_collector_reaches_each_goal_after_an_exponential_wait():
     found = scores(Collector(goals=2, easiest=10, hardest=100, reachable=0.5), [20])
     assert_mean(found[:, 0], (2 - np.exp(-2) - np.exp(-0.2)) / 2)
+
+
+def test_a_descender_loses_its_stages_and_then_stands_on_its_floor():
+    agent = Descender(stages=2, first=10, last=100, largest=5, timing=0, sizes=0, spread=2)
+    early, settled, later = scores(agent, [20, 1e4, 1e5]).T
+    assert settled - early == pytest.approx(5 * np.exp(-2) + np.exp(-0.2), abs=1e-5)
+    assert (settled == later).all()
+    assert_mean(settled**2, 4)
+
+
+def test_bends_have_their_slopes_away_from_the_knees():
+    agent = Bends(knees=(1e3, 1e7), slopes=(300, 900, 100), softness=0.1)
+    assert np.diff(agent.elo(10.0 ** np.arange(11)))[[0, 4, 9]] == pytest.approx(
+        [300, 900, 100], abs=0.01
+    )
+
+
+@pytest.mark.parametrize("grid", [[50, 100], np.arange(1, 101)])
+def test_bursts_are_a_poisson_process_on_any_grid(grid):
+    clock = SimpleNamespace(run=lambda budgets, rng: budgets)
+    shown = scores(Faulty(clock, Bursts(span=100, rate=2, power=0.5)), grid)[:, -1]
+    assert_mean(shown <= 25, np.exp(-2))  # 4 (1 - sqrt(1/4)) moments are expected after 25
 
 
 def test_crashes_and_leaps_strike_the_stated_share():

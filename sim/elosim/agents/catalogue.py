@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from elosim.agents.climbers import Climber, Collector
+from elosim.agents.climbers import Climber, Collector, Descender
 from elosim.agents.curves import Convex, Diminishing, Steady, Waves
-from elosim.agents.fates import Basins, Crashes, Leap, SessionPace
+from elosim.agents.fates import Basins, Bursts, Crashes, Leap, SessionPace
 from elosim.agents.faults import (
     CachedTokens,
     Capped,
@@ -50,10 +50,12 @@ AGENTS: dict[str, type[Settings]] = {
     "search": Search,
     "climber": Climber,
     "collector": Collector,
+    "descender": Descender,
     "population": Population,
 }
 FAULTS: dict[str, type[Fault]] = {
     "basins": Basins,
+    "bursts": Bursts,
     "cached_tokens": CachedTokens,
     "capped": Capped,
     "crashes": Crashes,

@@ -33,6 +33,29 @@ class Climber(Settings):
         return np.where(budgets > 0, scores, -np.inf)
 
 
+class Descender(Settings):
+    """Its loss melts away in stages, down to a floor of its own, as in fitting or training."""
+
+    stages: int = Field(3, ge=1, le=100)
+    first: Budget = 1e6  # the budget that a stage typically takes, evenly spaced in its log
+    last: Budget = 2e7
+    largest: float = Field(20, gt=0, le=1e6)  # the loss of the first stage; the last has 1
+    timing: float = Field(0.6, ge=0, le=5)  # standard deviation of the log of a stage's budget
+    sizes: float = Field(0.3, ge=0, le=5)  # and of the log of its loss
+    spread: float = Field(1, ge=0, le=1e3)  # and of the floors
+    sharpness: float = Field(1, gt=0, le=10)  # 1 is an exponential decay; more has plateaus
+    tolerance: float = Field(1e-6, gt=0)  # a session stops this far above its floor
+
+    def run(self, budgets: Floats, rng: np.random.Generator) -> Floats:
+        shape = self.stages, len(budgets), 1
+        late = np.linspace(1, 0, self.stages)[:, None, None]
+        waits = self.first * (self.last / self.first) ** late * rng.lognormal(0, self.timing, shape)
+        sizes = self.largest ** (1 - late) * rng.lognormal(0, self.sizes, shape)
+        left = (sizes * np.exp(-np.minimum((budgets / waits) ** self.sharpness, 200))).sum(axis=0)
+        floors = self.spread * rng.standard_normal(shape[1:])
+        return np.where(budgets > 0, -floors - np.maximum(left, self.tolerance), -np.inf)
+
+
 class Collector(Settings):
     """Its score is the whole points of the goals that it has reached, as in tests passed."""
 

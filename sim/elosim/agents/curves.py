@@ -7,6 +7,7 @@ with chance L / (L + L'), which is the Bradley-Terry model.
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -98,6 +99,21 @@ class Diminishing(Curved):
         else:
             bend = np.maximum(past, 0)
         return np.asarray(self.early * past - (self.early - self.late) * bend)
+
+
+class Bends(Curved):
+    """Three slopes, with a knee between each and the next."""
+
+    knees: tuple[Budget, Budget]
+    slopes: tuple[Slope, Slope, Slope]
+    softness: float = Field(gt=0)  # decades over which a knee bends
+
+    def _rating(self, decades: Floats) -> Floats:
+        rating = self.slopes[0] * decades
+        for knee, (before, after) in zip(self.knees, pairwise(self.slopes), strict=True):
+            past = (decades - np.log10(knee)) / self.softness
+            rating = rating + (after - before) * self.softness * np.logaddexp(0, past)
+        return rating
 
 
 class Convex(Curved):

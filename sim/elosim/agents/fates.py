@@ -42,6 +42,21 @@ class Leap(Fault):
         return np.asarray(best + sizes * (budgets >= moments))
 
 
+class Bursts(Fault):
+    """Work shows only at random moments, so that records are few and each is a large step."""
+
+    span: Budget = 1e8
+    rate: float = Field(2.0, gt=0, le=1e6)  # moments for each factor of e in the budget, at `span`
+    power: float = Field(0.3, ge=0.01, le=3)  # the rate grows as the budget to this power
+
+    def run(self, agent: Agent, budgets: Floats, rng: np.random.Generator) -> Floats:
+        # On this clock the moments are a steady Poisson process, which looks the same backwards.
+        clock = (budgets / self.span) ** self.power
+        since = rng.standard_exponential(clock.shape) * self.power / self.rate
+        fresh = np.where(since < np.diff(clock, prepend=0), clock - since, 0)
+        return agent.run(self.span * np.maximum.accumulate(fresh, axis=1) ** (1 / self.power), rng)
+
+
 class Crashes(Fault):
     """A share of sessions get no further after a random wait, though they go on spending."""
 

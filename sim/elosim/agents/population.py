@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from pydantic import Field
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
-from elosim.agents.climbers import Climber, Collector
-from elosim.agents.curves import Curved, Diminishing, Steady
-from elosim.agents.fates import Basins, Crashes, Leap, SessionPace
+from elosim.agents.climbers import Climber, Collector, Descender
+from elosim.agents.curves import Bends, Curved, Steady
+from elosim.agents.fates import Basins, Bursts, Crashes, Leap, SessionPace
 from elosim.agents.faults import Capped, Delay, Fault, Faulty, NoisyJudge, Rounded, on_task
 from elosim.agents.protocol import Agent
 from elosim.agents.sticky import Sticky
@@ -38,6 +38,10 @@ class Dice:
     def log_between(self, low: float, high: float) -> float:
         return float(low * (high / low) ** next(self.numbers))
 
+    def around(self, median: float, spread: float) -> float:
+        """Log-normal, within three times its `spread`."""
+        return float(median * np.exp(spread * min(max(ndtri(next(self.numbers)), -3), 3)))
+
 
 def agent_from(table: Floats, budget: float) -> Agent:
     """The agent for a table of uniform numbers. `budget` is the scale on which things happen."""
@@ -45,7 +49,7 @@ def agent_from(table: Floats, budget: float) -> Agent:
         Dice(iter(row)) for row in table.tolist()
     )
     agent = _core(kind.between(0, 1), own, budget)
-    if kind.chance(0.15) and isinstance(agent, Curved):
+    if kind.chance(0.2) and isinstance(agent, Curved):
         cost = budget * kind.log_between(0.004, 0.02)
         agent = Faulty(agent, NoisyJudge(noise=kind.log_between(1, 6), cost=cost))
     # Later layers are sized by the agent's own scores, so that they matter for any agent. The
@@ -55,24 +59,24 @@ def agent_from(table: Floats, budget: float) -> Agent:
     unit = max(final[-1] - final[0], 0.1) / 3 if final[0] > -np.inf else 1.0
 
     faults: list[Fault] = []
-    if basins.chance(0.12):
+    if basins.chance(0.06):
         faults.append(Basins(spread=unit * basins.log_between(0.2, 5)))
-    if leap.chance(0.28):
+    if leap.chance(0.24):
         at = 1.2 * budget / 30 ** leap.between(0, 1) ** 1.5  # more often late than early
         spread = leap.log_between(0.08, 1.5)
         size, scatter = unit * leap.log_between(1.5, 30), max(leap.between(-0.3, 0.7), 0)
         faults.append(Leap(at=at, spread=spread, size=size, scatter=scatter))
     if pace.chance(0.2):
         faults.append(SessionPace(spread=pace.log_between(0.1, 1)))
-    if late.chance(0.12):
+    if late.chance(0.08):
         faults.append(Delay(cost=budget * late.log_between(0.003, 0.3)))
-    if crash.chance(0.1):
+    if crash.chance(0.08):
         share, at_once = crash.log_between(0.04, 0.8), crash.chance(0.4)
         after = 0 if at_once else budget * crash.log_between(0.01, 1)
         faults.append(Crashes(share=share, after=after))
-    if ties.chance(0.25):
+    if ties.chance(0.17):
         faults.append(Rounded(step=unit * ties.log_between(0.15, 2.5)))
-    if top.chance(0.08) and early[-1] > -np.inf:
+    if top.chance(0.05) and early[-1] > -np.inf:
         faults.append(Capped(at=top.between(early[-1], final[-1])))
     for fault in faults:
         agent = Faulty(agent, fault)
@@ -81,37 +85,51 @@ def agent_from(table: Floats, budget: float) -> Agent:
 
 def _core(kind: float, dice: Dice, budget: float) -> Agent:
     """The way in which the agent makes progress."""
-    if kind < 0.05:  # independent sampling, of few attempts or of very many
+    if kind < 0.04:  # independent sampling, of few attempts or of very many
         return Sticky(tau=0, cost=budget * dice.log_between(1e-5, 0.03))
     if kind < 0.17:  # luck at any one slope
-        return Steady(slope=dice.log_between(150, 1800))
-    if kind < 0.44:  # luck whose slope changes twice, and more often ends low than high
+        return Steady(slope=dice.around(620, 0.48))
+    if kind < 0.25:  # quick progress that shows in rare, large steps
+        moments = Bursts(span=budget, rate=dice.log_between(0.8, 6), power=dice.between(0.02, 0.5))
+        return Faulty(Steady(slope=dice.log_between(700, 4000)), moments)
+    if kind < 0.49:  # luck that is steep for a while, or that turns steep after a first search
         knee = budget * dice.log_between(0.01, 1.5)
-        points = knee * np.array([1e-4, dice.log_between(0.01, 0.7), 1, 10])
-        steep, flat = dice.log_between(450, 2500), 450 * dice.between(0, 1)
-        slopes = [
-            dice.log_between(200, 1500),
-            *((flat, steep) if dice.chance(0.3) else (steep, flat)),
-        ]
-        ratings = np.cumsum([0, *np.diff(np.log10(points)) * slopes])
-        return Diminishing(curve=tuple(zip(points, ratings, strict=True)))
-    if kind < 0.57:  # basins, after a warm-up that all sessions share
+        knees = knee * dice.log_between(0.01, 0.7), knee
+        first, steep, flat = dice.around(500, 0.45), 400 + dice.around(480, 0.7), dice.between(0, 1)
+        softness, slopes = dice.log_between(0.01, 0.35), (first, steep, 450 * flat**0.7)
+        if dice.chance(0.48):
+            knees, slopes = (knees[0] / 2, knee / 2), (first, 150 + 350 * flat, steep)
+        return Bends(knees=knees, slopes=slopes, softness=softness)
+    if kind < 0.56:  # basins, after a warm-up that all sessions share
         return Sticky(
             tau=dice.log_between(0.04, 2.5),
             cost=budget * dice.log_between(1e-4, 1e-2),
             warmup=budget * dice.log_between(0.005, 8),
             warmup_gain=dice.log_between(0.2, 3),
         )
-    if kind < 0.83:  # climbers, most of which level off
+    if kind < 0.69:  # smooth descents, which set records long after they have settled
+        last = budget * dice.log_between(0.002, 1.5)
+        return Descender(
+            stages=round(dice.log_between(1.5, 6)),
+            first=last * dice.log_between(0.01, 0.5),
+            last=last,
+            largest=dice.log_between(1, 500),
+            timing=dice.log_between(0.25, 1.5),
+            sizes=dice.between(0, 0.8),
+            spread=dice.log_between(0.1, 8),
+            sharpness=dice.log_between(0.5, 2.5),
+            tolerance=dice.log_between(1e-12, 1e-2),
+        )
+    if kind < 0.88:  # climbers, most of which level off
         height = dice.log_between(2, 60)
         level = height * dice.log_between(0.01, 1.2)
         return Climber(
             span=budget,
-            jumps=dice.log_between(4, 1000),
-            power=dice.between(0.3, 1.4),
+            jumps=dice.around(70, 1.15),
+            power=dice.around(0.6, 0.45),
             height=height,
             start=level * dice.between(0, 0.2),
-            stuck=float(np.clip(dice.between(-0.5, 3), 0, 1)),
+            stuck=float(np.clip(dice.between(-0.4, 3), 0, 1)),
             level=level,
             spread=level * dice.log_between(0.03, 0.4),
             optima=1000 if dice.chance(0.65) else 1,
@@ -122,23 +140,28 @@ def _core(kind: float, dice: Dice, budget: float) -> Agent:
         goals=round(dice.log_between(4, 60)),
         easiest=hardest * dice.log_between(1e-4, 0.1),
         hardest=hardest,
-        chance=min(dice.log_between(0.15, 8), 1),
-        reachable=min(dice.log_between(0.1, 25), 1),
+        chance=min(dice.log_between(0.25, 10), 1),
+        reachable=min(dice.log_between(0.07, 20), 1),
         largest=round(dice.log_between(1, 10)),
     )
 
 
 def tables(tasks: int, rng: np.random.Generator, alike: float | None = None) -> Floats:
     """[task, layer, number] One system's tables, whose normal scores correlate by `alike`."""
-    alike = 1 - rng.random() ** 2 if alike is None else alike
+    alike = _alike(rng.random()) if alike is None else alike
     shared, own = rng.standard_normal(SHAPE), rng.standard_normal((tasks, *SHAPE))
     return _blended(shared, own, alike)
 
 
 def tables_from(scores: Floats) -> Floats:
     """The same from normal scores [1 + task, layer, number], of which the first are shared."""
-    alike = 1 - ndtr(scores[0, 0, -1]) ** 2  # no agent uses that number
+    alike = _alike(ndtr(scores[0, 0, -1]))  # no agent uses that number
     return _blended(scores[0], scores[1:], alike)
+
+
+def _alike(number: float) -> float:
+    """One system in five has the same agent on every task."""
+    return 1 - max(1.25 * number - 0.25, 0) ** 2
 
 
 def _blended(shared: Floats, own: Floats, alike: float) -> Floats:

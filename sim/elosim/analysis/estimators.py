@@ -18,7 +18,7 @@ from elosim.decisions.advice import Advice, Spending, paper_advice
 from elosim.decisions.inflection import Inflection
 from elosim.errors import InputError, unknown
 from elosim.rating.curve import Curve
-from elosim.rating.options import Method, Pipeline
+from elosim.rating.options import Method
 from elosim.settings import Settings, parse_call, validated
 from elosim.trajectories.grid import without_slivers
 from elosim.trajectories.panel import Panel
@@ -85,9 +85,7 @@ class Estimator:
         """How its curve is rated, unless the study says otherwise."""
         return "calibrated" if self.name == "calibrated" and self.code is None else "paper"
 
-    def read(
-        self, curve: Curve, pipeline: Pipeline, spending: Spending, rng: np.random.Generator
-    ) -> Reading:
+    def read(self, curve: Curve, spending: Spending, rng: np.random.Generator) -> Reading:
         if self.code is not None:
             function = self.code.bound("estimate", self.settings)
             offered = {"rng": rng, "budget": spending.budget}

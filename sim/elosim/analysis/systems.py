@@ -56,7 +56,7 @@ def conclude(
     rule = rule or (PAPERS[0] if paper else "calibrated")
     estimator = Estimator(rule) if isinstance(rule, str) else rule
     try:
-        reading = estimator.read(curve, pipeline, spending, rng)
+        reading = estimator.read(curve, spending, rng)
     except Exception as error:
         if estimator.code is None:
             raise

@@ -29,8 +29,8 @@ Settings = Annotated[
     typer.Option("--set", metavar="NAME=VALUE", help="Set a parameter of the agent. Repeatable."),
 ]
 AGENT_HELP = (
-    "iid, diminishing, sticky, steady, convex, waves, climber, collector, population, "
-    "replay, search, logged, or FILE.py:NAME."
+    "iid, diminishing, sticky, steady, convex, waves, climber, collector, descender, "
+    "population, replay, search, logged, or FILE.py:NAME."
 )
 Jobs = Annotated[int | None, typer.Option(help="Workers. [default: one a core]")]
 MaxSessions = Annotated[int | None, typer.Option(help="The most sessions that you can run.")]

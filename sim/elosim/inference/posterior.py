@@ -31,10 +31,6 @@ class Posterior:
         """From one system's panel, in which two sessions of some task reach a checkpoint."""
         ladder = Ladder(budget, startup_cost)
         summaries = summarise(panel, ladder)
-        # Tasks past the most in training are not counted, so neither are their sessions: the
-        # network has only seen sessions that number the tasks times the sessions a task.
-        sessions, tasks, per_task = summaries[:, SIZE : SIZE + 3].T
-        summaries[:, SIZE] = np.minimum(sessions, tasks + per_task)
         outputs = network.forward(network.shipped(), summaries[:, None])
         return cls(ladder, summaries, network.Outputs(*(part[:, 0] for part in outputs)))
 

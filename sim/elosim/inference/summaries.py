@@ -60,11 +60,13 @@ def summarise(panel: Panel, ladder: Ladder) -> Floats:
     chances = np.clip(pooled[:, : len(CHANCES)], 0.003, 0.997)
     pooled[:, : len(CHANCES)] = np.log(chances / (1 - chances)) / 2
     counts = reached[:, columns]
+    # Tasks past the most in training are not counted, and so neither are their sessions.
+    tasks = np.count_nonzero(counts, axis=0)
+    tasks, each = np.minimum(tasks, MOST_TASKS), counts.sum(axis=0) / tasks
     design = (
-        np.log(np.minimum(counts.sum(axis=0), MOST_SESSIONS)) / 2 - 1,
-        np.log(np.minimum(np.count_nonzero(counts, axis=0), MOST_TASKS)) / 2,
-        np.log(np.minimum(counts.sum(axis=0) / np.count_nonzero(counts, axis=0), MOST_SESSIONS)) / 2
-        - 1,
+        np.log(np.minimum(tasks * each, MOST_SESSIONS)) / 2 - 1,
+        np.log(tasks) / 2,
+        np.log(np.minimum(each, MOST_SESSIONS)) / 2 - 1,
         np.minimum(np.diff(at[columns], prepend=at[columns[0]]), 6) - 1,
     )
     known = np.column_stack([pooled, *design])

@@ -103,7 +103,7 @@ class Agents(Kind):
             data.rated[options, pipeline] = rated
         curves, row, seconds = data.rated[options, pipeline]
         start = time.perf_counter()
-        reading = estimator.read(curves[0], pipeline, condition.spending, rng)
+        reading = estimator.read(curves[0], condition.spending, rng)
         seconds += time.perf_counter() - start
         return {
             **row,

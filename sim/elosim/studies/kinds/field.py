@@ -78,7 +78,7 @@ class Data:
         if pipeline not in self._curves:
             self._curves[pipeline] = rate_curves(self.panel, pipeline, copy.deepcopy(rng))[0]
         spending = Spending(self.case.budget, MOST_SESSIONS)
-        advice = estimator.read(self._curves[pipeline], pipeline, spending, rng).advice
+        advice = estimator.read(self._curves[pipeline], spending, rng).advice
         return 1 if advice is None else advice.sessions
 
     def row(self, win_rate: float, sessions: int) -> Row:
