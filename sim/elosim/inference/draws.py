@@ -1,30 +1,32 @@
 """Whole agents from the posterior: members of the population that could have made a pilot.
 
 The network gives only marginals. So members are moved at random, under the prior, and kept while
-their own pilots get nearly the network's answers for the real one (sequential Monte Carlo with
-approximate Bayesian computation).
+their own pilots get nearly the real one's summaries and answers (sequential Monte Carlo with
+approximate Bayesian computation). A large pilot is matched by small parts first, which cost less.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
 
 from elosim.agents import population
 from elosim.agents.protocol import Agent
 from elosim.arrays import Floats
 from elosim.inference import network
 from elosim.inference.ladder import Ladder
-from elosim.inference.summaries import CHANCES, RANKED, summarise
+from elosim.inference.summaries import MOST_SESSIONS, RANKED, summarise
 from elosim.trajectories.panel import Panel
 
-PARTICLES = 80
-FIRST_DRAWS = 480
-ROUNDS = 18
-KEPT = 0.8  # of the particles in each round. Dropping more leaves too few that differ
-STALLED = 0.1  # the share of moves kept at which a closer match is only luck
-MOST_SESSIONS = 128  # in a simulated pilot; a larger real one is matched by parts of this size
+PARTICLES, FIRST_DRAWS, ROUNDS = 72, 800, 18  # the effort; the rounds are for each size of part
 KINDS = 3  # of task, which are dealt to a system's tasks in turn
+PARTS = (32, 128)  # their sessions
+KEPT = 0.75  # of the particles, in a round that asks for a closer match
+MOVED = 0.3  # of a particle's numbers at once. Moving all of them would seldom be accepted
+STALLED = 0.25  # the share of moves kept at which a closer match is only luck
+PACE = [3, 7]  # the summaries that place a knee, and so are matched rung by rung
+SHRUNK = 0.3  # of the statistics' correlations, since they are about as many as the particles
+WORTH = 1 / 3  # what the splits are worth counts a second time, since regrets follow from it
 
 
 @dataclass(frozen=True)
@@ -38,59 +40,102 @@ def draws(panel: Panel, budget: float, shortest: float, rng: np.random.Generator
     """For splits of `budget` into sessions no shorter than `shortest`."""
     ladder = Ladder(budget)
     rungs = round(float(ladder.rung_of(np.array(shortest)))) + 1
-    parts = [_part(panel, rng) for _ in range(8 if len(panel.task) > MOST_SESSIONS else 1)]
-    observed = np.array([summarise(part, ladder) for part in parts])
-    target, layout = _statistics(observed, rungs).mean(axis=0), parts[0]
-    kind = np.unique(layout.task, return_inverse=True)[1] % KINDS
+    # Normal scores: one table that a system's tasks share, and one for each kind of task.
+    kinds = min(len(np.unique(panel.task)), KINDS)
+    particles = rng.standard_normal((FIRST_DRAWS, 1 + kinds, *population.SHAPE))
+    for size in (*(size for size in PARTS if 2 * size <= len(panel.task)), MOST_SESSIONS):
+        parts = [_part(panel, size, rng) for _ in range(16 if len(panel.task) > size else 1)]
+        observed = np.array([summarise(part, ladder) for part in parts])
+        match = _Match(parts[0], ladder, rungs, _statistics(observed, rungs).mean(axis=0), rng)
+        particles = _closer(particles, *match.distances(particles), rng)
+    particles = rng.permutation(particles)
+    systems = [_system(scores, budget) for scores in particles]
+    return Draws(systems, observed.mean(axis=0), match.pilots(particles))
 
-    def system(scores: Floats) -> list[Agent]:
-        return [population.agent_from(t, budget) for t in population.tables_from(scores)]
 
-    def pilots(particles: Floats) -> Floats:
-        found = []
+@dataclass(frozen=True)
+class _Match:
+    """Simulated pilots with the design of `layout`, and how far they are from the `target`."""
+
+    layout: Panel
+    ladder: Ladder
+    rungs: int
+    target: Floats
+    rng: np.random.Generator
+
+    def pilots(self, particles: Floats) -> Floats:
+        """[particle, rung, summary]"""
+        layout, found = self.layout, []
+        kind = np.unique(layout.task, return_inverse=True)[1] % KINDS
         for scores in particles:
             values = np.empty(layout.values.shape)
-            for own, agent in enumerate(system(scores)):
+            for own, agent in enumerate(_system(scores, self.ladder.budget)[: kind.max() + 1]):
                 budgets = np.tile(layout.checkpoints, ((kind == own).sum(), 1))
-                values[kind == own] = np.maximum.accumulate(agent.run(budgets, rng), axis=1)
+                values[kind == own] = np.maximum.accumulate(agent.run(budgets, self.rng), axis=1)
             values[np.isnan(layout.values)] = np.nan
-            found.append(summarise(replace(layout, values=values), ladder))
+            found.append(summarise(replace(layout, values=values), self.ladder))
         return np.array(found)
 
-    def distances(particles: Floats) -> Floats:
-        return np.asarray(((_statistics(pilots(particles), rungs) - target) ** 2).sum(axis=1))
+    def misses(self, particles: Floats) -> Floats:
+        """[particle, statistic]"""
+        return np.asarray(_statistics(self.pilots(particles), self.rungs) - self.target)
 
-    # Normal scores: one table that a system's tasks share, and one for each kind of task.
-    particles = rng.standard_normal((FIRST_DRAWS, kind.max() + 2, *population.SHAPE))
-    far = distances(particles)
-    kept = far.argsort()[:PARTICLES]
+    def distances(self, particles: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
+        """Theirs, and a function for others'. The unit is the luck of one pilot of an agent."""
+        misses = self.misses(particles)
+        scale = misses.std(axis=0) + 1e-3
+        near = ((misses / scale) ** 2).sum(axis=1).argsort()[:PARTICLES]
+        luck = (misses[near] - self.misses(particles[near])) / np.sqrt(2)
+        spread = np.hypot(np.sqrt((luck**2).mean(axis=0)), scale / 50)
+        alike = (luck / spread).T @ (luck / spread) / len(luck)
+        alike += SHRUNK * (np.eye(len(alike)) - alike)
+        whiten = np.linalg.cholesky(np.linalg.inv(alike))
+
+        def distance(misses: Floats) -> Floats:
+            worth = ((misses / spread)[:, : self.rungs] ** 2).mean(axis=1)
+            return np.asarray(((misses / spread @ whiten) ** 2).mean(axis=1) + WORTH * worth)
+
+        return distance(misses), lambda others: distance(self.misses(others))
+
+
+def _closer(
+    particles: Floats, far: Floats, distances: Callable[[Floats], Floats], rng: np.random.Generator
+) -> Floats:
+    """While moves are accepted the worst particles give way. Otherwise copies only drift apart."""
+    kept, stalls = far.argsort()[:PARTICLES], 0
     for _ in range(ROUNDS):
         particles, far = particles[kept], far[kept]
-        step = rng.uniform(0, 0.9, (PARTICLES, 1, 1, 1)) ** 2
+        chosen = rng.random((PARTICLES, 1, *population.SHAPE)) < MOVED
+        step = chosen * rng.random((PARTICLES, 1, 1, 1)) ** 2
         moved = np.sqrt(1 - step**2) * particles + step * rng.standard_normal(particles.shape)
         taken = (new := distances(moved)) <= far.max()
         particles[taken], far[taken] = moved[taken], new[taken]
-        if taken.mean() < STALLED:
+        stalled = taken.mean() < STALLED
+        if (stalls := stalls + stalled) > ROUNDS / 5:
             break
-        kept = np.resize(rng.permutation(far.argsort()[: int(KEPT * PARTICLES)]), PARTICLES)
-    particles = rng.permutation(particles)
-    return Draws([system(scores) for scores in particles], observed.mean(axis=0), pilots(particles))
+        best = far.argsort()[: PARTICLES if stalled else int(KEPT * PARTICLES)]
+        kept = np.resize(rng.permutation(best), PARTICLES)
+    return particles
+
+
+def _system(scores: Floats, budget: float) -> list[Agent]:
+    return [population.agent_from(table, budget) for table in population.tables_from(scores)]
 
 
 def _statistics(summaries: Floats, rungs: int) -> Floats:
     """[pilot, statistic] What each split is worth, and how the sessions go about improving."""
-    outputs = network.forward(network.shipped(), summaries.transpose(1, 0, 2))
-    worth = outputs.win_rate[:rungs].T  # it weighs most, since regrets follow from it
-    habits = summaries[:, :rungs, len(CHANCES) : RANKED].mean(axis=1)
-    return np.column_stack([10 * expit(worth), 2 * np.diff(worth), habits])
+    worth = network.forward(network.shipped(), summaries.transpose(1, 0, 2)).win_rate[:rungs].T
+    stretches = np.array_split(summaries[:, :rungs, 2:RANKED], min(rungs, 3), axis=1)
+    pace = summaries[:, 1 : rungs + 1, PACE].reshape(len(summaries), -1)
+    return np.column_stack([worth, pace, *(stretch.mean(axis=1) for stretch in stretches)])
 
 
-def _part(panel: Panel, rng: np.random.Generator) -> Panel:
-    """At most MOST_SESSIONS, of whole tasks where possible, so that each keeps its rivals."""
-    if len(panel.task) <= MOST_SESSIONS:
+def _part(panel: Panel, size: int, rng: np.random.Generator) -> Panel:
+    """At most `size` sessions, of whole tasks where possible, so that each keeps its rivals."""
+    if len(panel.task) <= size:
         return panel
     order = np.lexsort((rng.random(len(panel.task)), rng.random(len(panel.tasks))[panel.task]))
     starts = np.flatnonzero(np.diff(panel.task[order], prepend=-1))
     place = np.arange(len(order)) - np.repeat(starts, np.diff(starts, append=len(order)))
-    share = max(MOST_SESSIONS // len(starts), 8)
-    return panel.take(order[place < share][:MOST_SESSIONS])
+    share = max(size // len(starts), 8)
+    return panel.take(order[place < share][:size])
