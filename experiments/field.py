@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from field_advice import advice_report
 from field_pilots import Reference, real_pilots
-from field_sources import PAPER, POOL_SIZES, SMALL, SMOOTH, group, real_sources
+from field_sources import GROUPS, PAPER, POOL_SIZE, SMALL, SMOOTH, group, real_sources
 from field_verdicts import verdicts_report
 
 import elosim
@@ -61,10 +61,8 @@ def losses(real, jobs):
         ("population", [{"agent": "population"}], POPULATION),
         ("smooth", SMOOTH, EACH_SMOOTH),
     ):
-        for name, size in POOL_SIZES.items():
-            pools = [agent | {"size": size} for agent in agents]
-            found = scored(pools, count, [5], 1, jobs)
-            frames.append(found.assign(world=world, group=name, source=world))
+        found = scored([agent | {"size": POOL_SIZE} for agent in agents], count, [5], 1, jobs)
+        frames += [found.assign(world=world, group=name, source=world) for name in GROUPS]
     columns = ["world", "group", "source", "sessions", "strategy", "measure", "estimate", "mcse"]
     return pd.concat(frames, ignore_index=True)[columns]
 

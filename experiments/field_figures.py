@@ -2,7 +2,7 @@
 
 import numpy as np
 from field_pilots import SHARES
-from field_sources import POOL_SIZES, by_source
+from field_sources import GROUPS, by_source
 from scipy.stats import rankdata
 
 from elosim.reports.figures import COLOURS, REFERENCE, panels, styled
@@ -31,7 +31,7 @@ SHOWN = ("codamosa", "gepa", "maxsat", "llamea-bbob", "cma-es")
 @styled
 def verdicts(results, sources):
     figure, (*left, right) = panels(3, size=(3.7, 4.6))
-    for panel, group in zip(left, POOL_SIZES, strict=True):
+    for panel, group in zip(left, GROUPS, strict=True):
         real = by_source(results, "real", 5).loc[group]
         order, y = real.mean().sort_values().index, np.arange(real.shape[1])
         style = {"fmt": "o-", "color": "black", "linewidth": 0.8, "elinewidth": 0.5}

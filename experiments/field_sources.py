@@ -8,10 +8,11 @@ import pandas as pd
 PAPER = {"last_peak": "the last-peak rule", "slope_rule": "the slope rule"}
 # The population was shaped on these. The small ones have too few sessions for a win rate.
 SHAPING = ("codamosa", "bayesian-optimisation", "maxsat")
+SHAPING_MADE = ("differential-evolution", "gaussian-mixture", "nelder-mead", "optuna-tpe")
 SMALL = ("bora", "gepa", "drqv2")
 HELD_OUT = ("vertex-cover", "random-search", "reaction-yields")
-# Of the simulated pools that are set against each group: the size of its median source's pools.
-POOL_SIZES = {"shaping": 20, "held out": 40}
+GROUPS = ("shaping", "held out")
+POOL_SIZE = 40  # of a simulated pool, like the pools of the median source in either group
 CAUTION = (
     "None of these sources is a pool of long coding-agent sessions with token counts. Only "
     "codamosa and llamea-bbob, and the small bora and gepa, use a language model."
@@ -54,7 +55,7 @@ def real_sources(data: Path, made: Path) -> dict[str, Path | pd.DataFrame]:
 
 
 def group(source: str) -> str:
-    return "shaping" if source in (*SHAPING, *SMALL) else "held out"
+    return "shaping" if source in (*SHAPING, *SHAPING_MADE, *SMALL) else "held out"
 
 
 def by_source(results, world, sessions, measure="loss", value="estimate"):

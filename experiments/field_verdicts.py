@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from field_figures import NAMES, side_by_side, verdicts
 from field_pilots import FRESH, REAL, REFERENCE
-from field_sources import CAUTION, PAPER, POOL_SIZES, better_rule, by_source, failures, ratio
+from field_sources import CAUTION, GROUPS, PAPER, POOL_SIZE, better_rule, by_source, failures, ratio
 from scipy.stats import spearmanr
 
 from elosim.reports.document import Document, Heading, Paragraph, Picture, Points, Table, with_error
@@ -112,7 +112,7 @@ def ratios(results):
     """A row for each estimator."""
     parts = {
         (group, world): by_source(results, world, 5).loc[group]
-        for group in POOL_SIZES
+        for group in GROUPS
         for world in ("real", *WORLDS)
     }
     columns = {
@@ -140,7 +140,7 @@ def sources_table(sources):
 
 
 def verdicts_report(results, sources, pairs):
-    found = {(g, w): measured(results, sources, w, g) for g in POOL_SIZES for w in WORLDS}
+    found = {(g, w): measured(results, sources, w, g) for g in GROUPS for w in WORLDS}
     real = by_source(results, "real", 5)
     between = correlation(real.loc["held out"], real.loc["shaping"].mean())
     floor = real.loc["held out"].loc["random-search"].filter(like="fixed")
@@ -201,15 +201,14 @@ def verdicts_report(results, sources, pairs):
             "sixteenth, and each of those is a case. Means are taken within a source and then over "
             "sources. Small pools inflate every loss: on random-search, where all splits are truly "
             f"equal, the fixed ones still lose {floor.min():.1f} to {floor.max():.1f} points. So "
-            f"simulated pools have {POOL_SIZES['shaping']} sessions against the shaping sources "
-            f"and {POOL_SIZES['held out']} against the held-out ones, as the median source of each "
-            f"group has. {failures(results)}"
+            f"simulated pools have {POOL_SIZE} sessions, as those of the median source have. "
+            f"{failures(results)}"
         ),
         Paragraph(
             "Real sources also disagree with each other, which limits what any one simulator can "
             "reach. Used as the simulator, the shaping sources rank the strategies on the held-out "
             f"ones with a correlation of {with_error(*between, 2)}. Correlations and ratio gaps "
-            "get their errors from resampling the real sources, which is rough with only three."
+            "get their errors from resampling the real sources, which is rough with only seven."
         ),
         Paragraph(
             "A pilot is summarised at eight checkpoints by its ranks: how each checkpoint scores "

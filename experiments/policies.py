@@ -1,4 +1,4 @@
-"""Rebuilds reports/policies, in about four minutes on one core.
+"""Rebuilds reports/policies, in about six minutes on one core.
 
     python experiments/policies.py DATA POOLS [--out reports/policies] [--replicates N] [--redraw]
 
@@ -33,15 +33,15 @@ FOUR = {"workers": 4, "deadline": 0.25}
 ARMS = {
     "default": ("default", {}, {}, 1),
     "default, pilot": ("default", {}, {"pilot": "free"}, 1),
-    "default, four": ("default", {}, FOUR, 2),
-    "four equal": ("split", {"sessions": 4}, FOUR, 2),
-    "bet_and_run": ("bet_and_run", {}, {}, 1),
-    "halving": ("halving", {}, {}, 2),
-    "luby": ("luby", {"units": 12}, {}, 2),
-    "stall": ("stall", {}, {}, 2),
-    "ucb": ("ucb", {}, {}, 4),
-    "thompson": ("thompson", {}, {}, 4),
-    **{f"{rule}, charged": (rule, {}, {"pilot": "charged"}, 2) for rule in PAPER},
+    "default, four": ("default", {}, FOUR, 3),
+    "four equal": ("split", {"sessions": 4}, FOUR, 3),
+    "bet_and_run": ("bet_and_run", {}, {}, 3),
+    "halving": ("halving", {}, {}, 6),
+    "luby": ("luby", {"units": 12}, {}, 6),
+    "stall": ("stall", {}, {}, 6),
+    "ucb": ("ucb", {}, {}, 12),
+    "thompson": ("thompson", {}, {}, 12),
+    **{f"{rule}, charged": (rule, {}, {"pilot": "charged"}, 6) for rule in PAPER},
 }
 
 
@@ -90,13 +90,13 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("pools", type=Path)
     parser.add_argument("--out", type=Path, default=Path("reports/policies"))
-    parser.add_argument("--replicates", type=int, default=72, help="for each source")
+    parser.add_argument("--replicates", type=int, default=216, help="for each source")
     parser.add_argument("--redraw", action="store_true", help="from the last run's results")
     given = parser.parse_args()
     if not given.redraw:
         files = real_sources(given.data, given.pools)
         real = ((name, read_source(logs)) for name, logs in files.items() if name not in SMALL)
-        shape = Shape(pools=given.replicates // 3)
+        shape = Shape(pools=given.replicates // 4)
         agents = ((n, Simulated(n, Recipe.of(*a), shape, seed=SEED)) for n, a in AGENTS.items())
         few = {name: ARMS[name] for name in ("default", "default, pilot")}
         results = (

@@ -181,8 +181,8 @@ def report(real, simulated, runs):
     method = [
         f"Each source gets {count} replicates of the field test (docs/field.md). A replicate is a "
         "pool, a budget and a pilot of five sessions, and each policy is played eight times with "
-        "at most eight of the other sessions. The four-worker runs, the charged rules, halving and "
-        "the restarts play every second replicate, and the bandits every fourth. All differences "
+        "at most eight of the other sessions. The four-worker runs and bet and run play every "
+        "third replicate, the bandits every twelfth, and the other rivals every sixth. Differences "
         "are paired. An error after ± is one standard error: between sources for a mean, and "
         "between replicates or pools for one source. For a source of a few pools it leaves out "
         "the luck of their sessions. On random-search all strategies are truly equal, so its gaps "

@@ -3,7 +3,8 @@
 python experiments/real_coverage.py DATA POOLS
 
 The measured gain comes from the sessions outside the pilot. It has noise of its own, so the shares
-understate the coverage of the true gain.
+understate the coverage of the true gain. Pools of simulated agents, where that is 95%, show by how
+much.
 """
 
 import sys
@@ -11,10 +12,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from field_sources import group
 
+from elosim.agents.catalogue import Recipe
 from elosim.analysis.estimators import calibrated_reading
 from elosim.decisions.advice import Spending
-from elosim.field.sources import read_source
+from elosim.field.sources import Shape, Simulated, read_source
 
 SEED, PILOTS, GAMES = 31, 400, 2_000
 PILOT, FEWEST = 5, 40  # sessions in the pilot, and in a pool that is large enough to tell
@@ -30,30 +33,40 @@ def measured(shares, sessions, rng):
     return np.mean((split > one) + (split == one) / 2)
 
 
-def rows(file, rng):
-    source = read_source(file)
-    cases = [case for cut in (1, 4, 16) for case in source.cases(cut) if case.size >= FEWEST]
-    for case in rng.choice(cases, PILOTS) if cases else []:
+def rows(source, cuts, pilots, rng):
+    cases = [case for cut in cuts for case in source.cases(cut) if case.size >= FEWEST]
+    for case in rng.choice(cases, pilots) if cases else []:
         order = rng.permutation(case.size)
         _, advice = calibrated_reading(case.pilot(order[:PILOT]), Spending(case.budget, 8))
         if advice is None or len(advice.worth.sessions) < 4:
             continue
-        row = {"source": file.name.partition(".")[0], "pool": case.number}
+        row = {}
         for name, sessions in (("four sessions", 4), ("the advised split", advice.sessions)):
             if sessions > 1:
                 gains = np.array([advice.worth.low, advice.worth.high])[:, sessions - 1]
                 low, high = 1 / (1 + 10 ** (-gains / 400))
                 chance = measured(case.shares[order[PILOT:]], sessions, rng)
-                row[name] = float(low - 1 / GAMES <= chance <= high + 1 / GAMES)
+                row[name] = 100.0 * (low - 1 / GAMES <= chance <= high + 1 / GAMES)
         yield row
 
 
 def main(data, pools):
-    rng = np.random.default_rng(SEED)
-    files = sorted([*(data / "pools").glob("*.csv*"), *pools.glob("*.csv*")])
-    found = pd.DataFrame(row for file in files for row in rows(file, rng))
-    by_source = 100 * found.drop(columns="pool").groupby("source").mean()
-    print(by_source.round(1), by_source.agg(["mean", "sem", "min"]).round(1), sep="\n")
+    rng, found = np.random.default_rng(SEED), {}
+    for file in sorted([*(data / "pools").glob("*.csv*"), *pools.glob("*.csv*")]):
+        own = pd.DataFrame(rows(read_source(file), (1, 4, 16), PILOTS, rng))
+        found |= {file.name.partition(".")[0]: own.agg(["mean", "sem"])} if len(own) else {}
+    by_source = pd.concat(found).unstack()
+    means = by_source.xs("mean", axis=1, level=1)
+    shape = Shape(pools=5 * PILOTS, size=FEWEST)
+    agents = Simulated("population", Recipe.of("population", {}), shape, seed=SEED)
+    control = pd.DataFrame(rows(agents, (1,), 5 * PILOTS, rng))
+    for title, table in {
+        "By source": by_source,
+        "Over sources": means.agg(["mean", "sem"]),
+        "By group": means.groupby(group).agg(["mean", "sem"]),
+        "Simulated pools": control.agg(["mean", "sem"]),
+    }.items():
+        print(title, table.round(1), sep="\n")
 
 
 if __name__ == "__main__":
