@@ -1,10 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binomtest
 
 import browser
 import elosim
-from elosim.planning.forecast import mean_of
+from elosim.planning.forecast import mean_of, range_of
 from elosim.planning.payoff import Terms, costed
 
 KNEE = {"agent": "diminishing", "settings": {"inflection": "20M"}, "budget": "100M", "jobs": 1}
@@ -72,6 +73,16 @@ def test_a_large_sticky_pilot_gives_an_agent_like_its_own(tmp_path):
     advice = elosim.analyze(simulated.table, budget="100M", max_sessions=40).advice
     assert result.to_dict()["baseline"] == advice["sessions"][0]
     browser.assert_sound(browser.opened(result.save(tmp_path)), images=2)
+
+
+@pytest.mark.parametrize("spread", [0.2, 0.8])
+def test_the_range_holds_the_real_agent_even_where_luck_hides_how_agents_differ(spread):
+    rng, held = np.random.default_rng(0), 0
+    for _ in range(400):
+        real, *others = 30 * rng.lognormal(0, spread, 51)
+        low, high = range_of(np.array(others)[:, None] * rng.gamma(0.6, 1 / 0.6, (50, 12)))
+        held += low <= real <= high
+    assert binomtest(held, 400, 0.95).pvalue > 1e-3  # the false-alarm rate, over both sides
 
 
 def test_the_error_of_a_forecast_counts_agents_not_studies():

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from elosim.agents.design import Design
 from elosim.arrays import Floats
@@ -120,12 +121,23 @@ def range_of(regrets: Floats) -> tuple[float, float]:
         roots = np.sqrt(regrets.mean(axis=1))
         halves = np.sqrt([regrets[:, half::2].mean(axis=1) for half in (0, 1)])
         luck = np.mean((halves[0] - halves[1]) ** 2) / 4
-        real = np.sqrt(max(1 - luck / max(roots.var(ddof=1), 1e-12), 0))
+        real = np.sqrt(_real_share(luck / max(roots.var(ddof=1), 1e-12), len(roots)))
         limits = np.quantile(roots, [(1 - RANGE) / 2, (1 + RANGE) / 2], method="weibull")
         low, high = (np.sqrt(mean) + real * (limits - np.sqrt(mean))) ** 2
         below, above = mean - low, high - mean
     error = 1.96 * mcse
     return max(mean - np.hypot(below, error), 0), mean + np.hypot(above, error)
+
+
+def _real_share(ratio: float, agents: int) -> float:
+    """The share of the agents' variance that is not luck, when luck seems to be `ratio` of it.
+
+    The ratio has an F distribution about its true value, and can reach 1 by chance alone. So this
+    is the posterior mean under a flat prior, which never claims that the agents are all alike.
+    """
+    shares = np.linspace(0, 1, 200, endpoint=False)
+    f = (ratio + 1e-12) / (1 - shares)
+    return float(softmax(agents * (np.log(f) / 2 - np.log1p(f))) @ shares)
 
 
 def _batches(count: int) -> Iterator[Iterable[int]]:
