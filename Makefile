@@ -50,8 +50,8 @@ weights: .venv-dev/ready
 	$(DEV)/pip install -q -e ".[train]"
 	$(DEV)/python experiments/train.py
 
-policy: .venv-dev/ready
-	$(DEV)/python experiments/train_policy.py
+policy: .venv-dev/ready pools
+	$(DEV)/python experiments/train_policy.py $(DATA) build/pools
 
 compare: .venv-dev/ready
 	$(DEV)/python experiments/compare.py $(DATA) reports/compare

@@ -50,7 +50,7 @@ def rows(seed):
         yield {"pilot": seed[1], "change": name, "score": score, "seconds": seconds}
 
 
-def main(pilots=20, seed=5):
+def main(pilots=12, seed=5):
     found = pd.DataFrame(row for pilot in range(pilots) for row in rows((seed, pilot)))
     scores = found.pivot(index="pilot", columns="change", values="score")[list(CHANGES)]
     added = scores.sub(scores["As shipped"], axis=0)

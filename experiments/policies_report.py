@@ -193,8 +193,9 @@ def report(real, simulated, runs):
         "arXiv 2605.29268. A charged pilot's five sessions and the run that follows each get a "
         "sixth of the budget, and the pilot's scores count. The best split in hindsight is "
         "flattered by luck.",
-        "The default policy was trained on simulated agents alone. Its design and the population "
-        "were chosen with the starred sources in view, and the others were held out. Replay "
+        "The default policy was trained on simulated agents, most often on those that resemble the "
+        "starred sources, so its results there are flattered. The others had no part in training, "
+        "but their results for eight earlier policies were seen before the design was fixed. Replay "
         "assumes that a session can be paused and resumed at no cost, and that it does not know "
         f"its budget. {CAUTION} The field report credits the sources.",
     ]

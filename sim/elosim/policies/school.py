@@ -41,7 +41,7 @@ class School:
 
     @cached_property
     def _shares(self) -> Floats:
-        """[agent] Those that favour one long session come up to twice as often.
+        """[agent] Those that favour one long session come up to half as often again.
 
         A policy that is best on average loses too much on them, and whole sources are like them.
         """
@@ -49,11 +49,13 @@ class School:
         below = (self.rivals[:, None] < finals).sum(axis=3)
         level = (self.rivals[:, None] <= finals).sum(axis=3)
         one = (_ALL_BELOW[FIELD, below] + _ALL_BELOW[FIELD, level]).mean(axis=(1, 2)) / 2
-        weights = np.interp(one, [0.65, 0.8], [1, 2])
-        return np.asarray(weights / weights.sum())
+        return np.asarray(np.interp(one, [0.65, 0.8], [1, 1.5]))
 
-    def lesson(self, count: int, rng: np.random.Generator) -> Deals:
-        """Runs play against the field, or with lanes against one or two equal sessions in each."""
+    def lesson(self, count: int, rng: np.random.Generator, often: Floats | float = 1.0) -> Deals:
+        """Runs play against the field, or with lanes against one or two equal sessions in each.
+
+        `often` [agent] makes some agents come up more than others.
+        """
 
         def mostly(usual: int, share: float, others: Sequence[int]) -> Ints:
             return np.where(rng.random(count) < share, rng.choice(others, count), usual)
@@ -65,7 +67,8 @@ class School:
         opening = np.minimum(mostly(1, 0.06, [2, 4, 4, 8]), most)
         opening = np.where(lanes > 1, lanes, np.where((fee > 0) | (resumable == 0), 1, opening))
 
-        agents = rng.choice(len(self.players), count, p=self._shares)
+        shares = self._shares * often
+        agents = rng.choice(len(self.players), count, p=shares / shares.sum())
         informed = rng.random(count) < 0.5
         sessions, depths = self.pilots[agents].T
         same_task = mostly(1, 0.12, [0]) * informed
