@@ -32,12 +32,15 @@ class Curved(Branching):
     def work(
         self, states: Floats, edges: Floats, rng: np.random.Generator
     ) -> tuple[Floats, Floats]:
+        luck = rng.gumbel(size=(len(edges), edges.shape[1] - 1))
+        if (edges == edges[:1]).all():  # sessions on one grid share the curve, which costs most
+            edges = edges[:1]
         begun = edges > 0
         level = self.elo(np.where(begun, edges, 1.0)) * np.log(10) / 400
         before = np.where(begun[:, :-1], level[:, :-1], -np.inf)
         with np.errstate(divide="ignore"):  # a flat stretch has no chance of a result
             growth = level[:, 1:] + np.log(-np.expm1(np.minimum(before - level[:, 1:], 0)))
-        return np.where(begun[:, 1:], growth + rng.gumbel(size=growth.shape), -np.inf), states
+        return np.where(begun[:, 1:], growth + luck, -np.inf), states
 
 
 class Steady(Curved):
