@@ -195,9 +195,9 @@ def report(real, simulated, runs):
         "flattered by luck.",
         "The default policy was trained on simulated agents, most often on those that resemble the "
         "starred sources, so its results there are flattered. The others had no part in training, "
-        "but their results for eight earlier policies were seen before the design was fixed. Replay "
-        "assumes that a session can be paused and resumed at no cost, and that it does not know "
-        f"its budget. {CAUTION} The field report credits the sources.",
+        "but their results for eight earlier policies were seen before the design was fixed. "
+        "Replay assumes that a session can be paused and resumed at no cost, and that it does not "
+        f"know its budget. {CAUTION} The field report credits the sources.",
     ]
     cells = [
         gaps(real, strategy, rule).assign(strategy=strategy, over=rule).reset_index(names="source")
