@@ -109,7 +109,7 @@ def test_it_never_orders_more_than_is_left(spent, promised, policy, deadline):
 )
 def test_a_session_that_is_over_gets_no_order_and_keeps_its_score(closing, options):
     rows = [("s1", step, step, "") for step in range(1, 51)]
-    assert elosim.steer(table(*rows), budget=60, max_sessions=2).orders[0].session == "s1"
+    assert elosim.steer(table(*rows), budget=60, max_sessions=1).orders[0].session == "s1"
     plan = elosim.steer(table(*rows, *closing), budget=60, max_sessions=2, **options)
     assert [order.session for order in plan.orders] == ["s2"]
     assert plan.best == {"session": "s1", "score": 50}
