@@ -1,4 +1,4 @@
-"""Rebuilds reports/policies, in about six minutes on one core.
+"""Rebuilds reports/policies, in about eight minutes on one core.
 
     python experiments/policies.py DATA POOLS [--out reports/policies] [--replicates N] [--redraw]
 
