@@ -195,7 +195,7 @@ def report(real, simulated, runs):
         "flattered by luck.",
         "The default policy was trained on simulated agents, most often on those that resemble the "
         "starred sources, so its results there are flattered. The others had no part in training, "
-        "but their results for eight earlier policies were seen before the design was fixed. "
+        "but their results for its earlier versions were seen before the design was fixed. "
         "Replay assumes that a session can be paused and resumed at no cost, and that it does not "
         f"know its budget. {CAUTION} The field report credits the sources.",
     ]

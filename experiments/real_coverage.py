@@ -13,24 +13,23 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from field_sources import group
+from scipy.special import comb
 
 from elosim.agents.catalogue import Recipe
 from elosim.analysis.estimators import calibrated_reading
 from elosim.decisions.advice import Spending
 from elosim.field.sources import Shape, Simulated, read_source
+from elosim.inference.posterior import SUREST
 
-SEED, PILOTS, GAMES = 31, 400, 2_000
+SEED, PILOTS = 31, 400
 PILOT, FEWEST = 5, 40  # sessions in the pilot, and in a pool that is large enough to tell
 
 
-def measured(shares, sessions, rng):
-    """The chance that this many sessions beat one long one, from [session, split] best scores."""
-    dealt = rng.random((GAMES, len(shares))).argsort(axis=1)
-    split, one = (
-        shares[dealt[:, 1 : sessions + 1], sessions - 1].max(axis=1),
-        shares[dealt[:, 0], 0],
-    )
-    return np.mean((split > one) + (split == one) / 2)
+def measured(shares, sessions):
+    """The chance that this many sessions beat another, long one, over every choice of them."""
+    short, long, others = shares[:, sessions - 1], shares[:, [0]], ~np.eye(len(shares), dtype=bool)
+    lower = [(at & others).sum(axis=1) for at in (short < long, short <= long)]
+    return 1 - comb(lower, sessions).mean() / comb(len(shares) - 1, sessions)
 
 
 def rows(source, cuts, pilots, rng):
@@ -45,8 +44,8 @@ def rows(source, cuts, pilots, rng):
             if sessions > 1:
                 gains = np.array([advice.worth.low, advice.worth.high])[:, sessions - 1]
                 low, high = 1 / (1 + 10 ** (-gains / 400))
-                chance = measured(case.shares[order[PILOT:]], sessions, rng)
-                row[name] = 100.0 * (low - 1 / GAMES <= chance <= high + 1 / GAMES)
+                chance = measured(case.shares[order[PILOT:]], sessions)
+                row[name] = 100.0 * (low - 2 * SUREST <= chance <= high + 2 * SUREST)
         yield row
 
 

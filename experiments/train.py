@@ -61,7 +61,7 @@ def initial(rng):
     return jax.tree.map(jnp.float32, weights)
 
 
-def losses(weights, pilots, win_rate, beats_one, inflection, cap):
+def losses(weights, pilots, win_rate, beats_one, inflection, gain, cap):
     """A proper scoring rule for each output, so that its best value is the posterior's own."""
     size = len(pilots)  # the small pilots come first, and then their large twins
     out = network.forward(weights, pilots.transpose(2, 1, 0, 3).reshape(RUNGS, 2 * size, -1), jnp)
@@ -80,7 +80,7 @@ def losses(weights, pilots, win_rate, beats_one, inflection, cap):
     def deviance(log_mean, value):
         return (jnp.exp(log_mean) - value * log_mean).mean()
 
-    miss = (network.softened(beats_one, jnp)[..., None] - out.gain)[1:]
+    miss = (jnp.nan_to_num(jnp.tile(gain.T, 2))[..., None] - out.gain)[1:]
     pinball = jnp.maximum(network.LEVELS * miss, (network.LEVELS - 1) * miss)
     pinball /= np.array([0.3, 0.7, 1, 0.7, 0.3])  # the tails have small losses, and matter as much
     steps = jnp.diff(jax.nn.sigmoid(out.win_rate) - win_rate, axis=0)
@@ -108,7 +108,8 @@ def fitted(lessons, steps, rng):
 
     def batch(rows):
         caps = np.where(rng.random(len(rows)) < 0.3, 5, rng.integers(1, RUNGS, len(rows)))
-        return *(part[rows].astype(np.float32) for part in vars(lessons).values()), caps
+        gain = network.stretched(lessons.beats_one[rows].astype(float), rng.random((len(rows), 1)))
+        return *(part[rows].astype(np.float32) for part in vars(lessons).values()), gain, caps
 
     @jax.jit
     def step(weights, state, *given):

@@ -7,19 +7,34 @@ played: the shaping sources only decide how often each simulated agent comes up.
 """
 
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from policy_likeness import likeness, real_ranks
 
-from elosim.policies.learnt import WEIGHTS
+from elosim.policies.learnt import KINDS, WEIGHTS
 from elosim.policies.school import School, fingerprint
 from elosim.policies.training import trained
+from elosim.workers import in_order, worker_count
 
-AGENTS, UPDATES, DEALS = 36_000, 2_400, 160
+AGENTS, DEALS = 36_000, 160
+UPDATES = {"alone": 12_000, "pilot": 4_000, "lanes": 3_000}
 
-real = real_ranks(*map(Path, sys.argv[1:]), np.random.default_rng(2))
-school, rng = School.drawn(AGENTS, np.random.default_rng(0)), np.random.default_rng(1)
-often = likeness(school.players, real)
-layers = trained(lambda: school.lesson(DEALS, rng, often), UPDATES, rng)
-np.savez(WEIGHTS, fingerprint=fingerprint(), **{f"layer{i}": a for i, a in enumerate(layers)})
+
+def network(kind, school, often):
+    rng = np.random.default_rng([1, KINDS.index(kind)])
+    layers = trained(partial(school.lesson, kind, DEALS, rng, often), UPDATES[kind], rng)
+    return {f"{kind}{i}": layer for i, layer in enumerate(layers)}
+
+
+def main(data, pools):
+    school = School.drawn(AGENTS, np.random.default_rng(0))
+    often = likeness(school.players, real_ranks(data, pools, np.random.default_rng(2)))
+    jobs = [partial(network, kind, school, often) for kind in KINDS]
+    alone, pilot, lanes = in_order(jobs, worker_count(None), "Training", progress=True)
+    np.savez(WEIGHTS, fingerprint=fingerprint(), **alone, **pilot, **lanes)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -74,7 +74,6 @@ def test_one_task_is_enough_to_wait_for_a_late_milestone(sessions):
     assert advice.estimate < 50  # any split loses over 800
 
 
-@pytest.mark.xfail(strict=True, reason="the prior has too few ceilings, so the interval misses 0")
 def test_at_a_ceiling_the_advice_is_not_sure_of_a_gain():
     log = elosim.simulate("steady", settings={"slope": 800, "faults": "capped(at=6)"})
     (advice,) = elosim.analyze(log.table, max_sessions=40).advice.itertuples()

@@ -12,12 +12,14 @@ from elosim.agents import truth
 from elosim.agents.catalogue import Recipe
 from elosim.agents.design import Design
 from elosim.agents.population import Population
+from elosim.analysis.estimators import calibrated_reading
 from elosim.decisions.advice import Spending
 from elosim.decisions.calibrated import decide
 from elosim.inference import network, summaries
 from elosim.inference.draws import draws
 from elosim.inference.lessons import fingerprint
 from elosim.inference.posterior import Posterior
+from elosim.planning.trials import decided
 from elosim.trajectories.grid import geometric
 from elosim.trajectories.panel import Panel
 
@@ -87,10 +89,13 @@ def test_with_hundreds_of_sessions_the_truth_is_found(name, settings):
 
 def test_a_start_up_cost_is_charged_to_each_session():
     agent = Recipe.of("steady", {"slope": 300}).build()
-    panel = Design(sessions=300).draw(agent, np.random.default_rng(2))
-    worth = decide(panel, Spending(1e8, 8, 1e7))[1].worth
+    rng = np.random.default_rng(2)
+    panels = [Design(sessions=300).draw(agent, rng) for _ in range(20)]
+    found = [decide(panel, Spending(1e8, 8, 1e7))[1].worth.beats_one for panel in panels]
     true = truth.splits_of(agent, 1e8, 8, 1e7).chances[:, 0]
-    assert worth.beats_one == pytest.approx(true, abs=0.07)
+    # The network's own error is up to 0.05 here, and that of ignoring the cost is 0.27.
+    allowed = 0.05 + Z * np.std(found, axis=0).max() / np.sqrt(len(found))
+    assert np.mean(found, axis=0) == pytest.approx(true, abs=allowed)
 
 
 def test_an_inflection_far_below_the_last_checkpoint_is_found():
@@ -129,15 +134,25 @@ def test_any_design_gets_sound_advice_from_ranks_alone(seed, tasks, sessions, ra
         assert advice.session_budget > 0
 
 
-samples = st.lists(st.integers(0, 3), min_size=1, max_size=4).map(sorted)
+@given(st.lists(st.tuples(*[st.integers(0, 3)] * 2), min_size=2, max_size=4), st.integers(2, 4))
+def test_the_best_of_several_is_scored_as_by_listing_every_draw(sessions, k):
+    values = np.sort(np.array(sessions, float))
+    games = product(product(values[:, 0], repeat=k), values[:, 1])
+    listed = np.mean([(np.sign(max(split) - one) + 1) / 2 for split, one in games])
+    seen = Posterior.of(Panel.of(values[None], [1, k]), k).seen(np.array([1e-3]))
+    assert seen == pytest.approx([listed], abs=0.0031)  # chances are kept 0.003 from 0 and 1
 
 
-@given(samples, samples, st.integers(1, 3), st.integers(1, 2))
-def test_the_best_of_several_is_scored_as_by_listing_every_draw(own, rival, k, m):
-    games = product(product(own, repeat=k), product(rival, repeat=m))
-    listed = np.mean([(np.sign(max(a) - max(b)) + 1) / 2 for a, b in games])
-    found = summaries._beats(np.array(own, float), float(k), np.array(rival, float), float(m))
-    assert found == pytest.approx(listed)
+@given(st.integers(0, 999), st.integers(1, 3), st.sampled_from([3, 13, 25]))
+def test_studies_that_are_decided_together_get_the_answers_of_each_alone(seed, tasks, checkpoints):
+    agent = Recipe.of("population", {"faults": "random_stops(mean=200M)"}).build()
+    design = Design(tasks=tasks, sessions=3, checkpoints=checkpoints)
+    rng, spending = np.random.default_rng(seed), Spending(1e8, 12)
+    panels = [design.draw(agent, rng) for _ in range(8)]
+    for panel, together in zip(panels, decided(panels, spending), strict=True):
+        inflection, advice = calibrated_reading(panel, spending)
+        alone = [advice.sessions if advice else np.nan, inflection.budget or np.nan]
+        assert together == pytest.approx(alone, nan_ok=True)
 
 
 def test_sessions_that_take_turns_to_lead_are_unfamiliar(systems):

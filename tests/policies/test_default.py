@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.stats import norm
@@ -36,9 +38,10 @@ def test_the_weights_were_trained_on_this_population():
     assert learnt.WEIGHTS.stat().st_size < 50_000
 
 
-def test_the_policy_that_was_trained_is_the_one_that_steers(unseen, monkeypatch):
-    deals = unseen.lesson(60, np.random.default_rng(2))
-    ages = play_all(deals, learnt.weights())[0]
+@pytest.mark.parametrize("kind", learnt.KINDS)
+def test_the_policy_that_was_trained_is_the_one_that_steers(unseen, kind, monkeypatch):
+    deals = unseen.lesson(kind, 25, np.random.default_rng(2))
+    ages = play_all(deals, learnt.weights(kind))[0]
     for deal, (lanes, most, resumable, fee, opening, pilots) in enumerate(deals.terms.tolist()):
         if opening > lanes:  # its spare workers would take further choices
             continue
@@ -49,28 +52,37 @@ def test_the_policy_that_was_trained_is_the_one_that_steers(unseen, monkeypatch)
         pilot = Pilot(
             Panel.of(earlier[None], GRID) if pilots else None, tuple(recorded(earlier, GRID))
         )
+        pilot = None if kind == "alone" else pilot
         terms = Terms(POINTS * lanes, lanes, most, POINTS, fee, 0, bool(resumable))
         run = play(learnt.default, recorded(deals.values[deal, :, 1:], GRID), terms, pilot)
         spent = [session.spent for session in run.state.sessions]
         assert spent == pytest.approx(ages[deal][ages[deal] > 0])
 
 
-def test_on_unseen_agents_it_beats_bet_and_run(unseen):
-    deals = unseen.lesson(1500, np.random.default_rng(3))
+@pytest.mark.parametrize("kind", ["alone", "pilot"])
+def test_on_unseen_agents_it_beats_bet_and_run(unseen, kind):
+    deals = unseen.lesson(kind, 1500, np.random.default_rng(3))
     plain = (deals.terms[:, :5] == [1, 8, 1, 0, 1]).all(axis=1)
     bets = np.zeros(deals.values.shape[:2], dtype=int)
     bets[:, :4] = 8
     bets[np.arange(len(bets)), deals.values[:, :4, 8].argmax(axis=1)] = 72
-    gains = (rewards(deals, play_all(deals, learnt.weights())[0]) - rewards(deals, bets))[plain]
+    gains = (rewards(deals, play_all(deals, learnt.weights(kind))[0]) - rewards(deals, bets))[plain]
+    assert gains.mean() > Z * gains.std() / np.sqrt(len(gains))
+
+
+def test_on_unseen_agents_it_beats_a_session_for_each_worker(unseen):
+    deals = unseen.lesson("lanes", 1500, np.random.default_rng(3))
+    equal = POINTS * (np.arange(deals.values.shape[1]) < deals.terms[:, :1])
+    gains = rewards(deals, play_all(deals, learnt.weights("lanes"))[0]) - rewards(deals, equal)
     assert gains.mean() > Z * gains.std() / np.sqrt(len(gains))
 
 
 def test_training_improves_on_its_start(unseen):
     rng = np.random.default_rng(4)
-    deals = unseen.lesson(400, rng)
+    deals = unseen.lesson("pilot", 400, rng)
+    lesson = partial(unseen.lesson, "pilot", 16, rng)
     before, after = (
-        rewards(deals, play_all(deals, trained(lambda: unseen.lesson(16, rng), n, rng), 1, rng)[0])
-        for n in (0, 120)
+        rewards(deals, play_all(deals, trained(lesson, n, rng), 1, rng)[0]) for n in (0, 120)
     )
     assert (after - before).mean() > Z * (after - before).std() / np.sqrt(400)
 

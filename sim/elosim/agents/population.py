@@ -55,7 +55,8 @@ def agent_from(table: Floats, budget: float) -> Agent:
     # Later layers are sized by the agent's own scores, so that they matter for any agent. The
     # probe is part of the agent's definition, so its seed is fixed.
     probe = agent.run(np.tile([budget / 30, budget], (9, 1)), np.random.default_rng(0))
-    early, final = np.sort(np.maximum.accumulate(probe, axis=1), axis=0).T
+    probe = np.sort(np.maximum.accumulate(probe, axis=1), axis=0)
+    final, reached = probe[:, 1], probe[probe > -np.inf]
     unit = max(final[-1] - final[0], 0.1) / 3 if final[0] > -np.inf else 1.0
 
     faults: list[Fault] = []
@@ -76,8 +77,8 @@ def agent_from(table: Floats, budget: float) -> Agent:
         faults.append(Crashes(share=share, after=after))
     if ties.chance(0.17):
         faults.append(Rounded(step=unit * ties.log_between(0.15, 2.5)))
-    if top.chance(0.05) and early[-1] > -np.inf:
-        faults.append(Capped(at=top.between(early[-1], final[-1])))
+    if top.chance(0.08) and len(reached):  # half of the ceilings are within reach early on
+        faults.append(Capped(at=np.quantile(reached, top.between(0, 1))))
     for fault in faults:
         agent = Faulty(agent, fault)
     return agent

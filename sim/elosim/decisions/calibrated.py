@@ -1,6 +1,6 @@
 """The default method's advice and inflection point, both read off the posterior."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 
 import numpy as np
@@ -34,22 +34,39 @@ def decide(panel: Panel, spending: Spending) -> tuple[Inflection, Advice | None]
     """From a panel `with_rivals`. Where the budget is its last checkpoint, one posterior serves."""
     posterior = cache(partial(Posterior.of, panel))
     splitting = posterior(spending.budget, spending.startup_cost)
-    return _locate(posterior, panel.checkpoints), _advise(splitting, panel.checkpoints, spending)
+    inflection = _locate(_last_rise(posterior, panel.checkpoints), panel.checkpoints)
+    return inflection, _advise(splitting, panel.checkpoints, spending)
+
+
+def decide_each(panels: Sequence[Panel], spending: Spending) -> tuple[list[Inflection], Floats]:
+    """The same for many that differ only in scores, with just the advised sessions or NaN."""
+    posterior, checkpoints = cache(partial(Posterior.of_each, panels)), panels[0].checkpoints
+    inflections = [_locate(own, checkpoints) for own in _last_rise(posterior, checkpoints)]
+    if not len(sessions := _splits(checkpoints, spending)):
+        return inflections, np.full(len(panels), np.nan)
+    splitting = posterior(spending.budget, spending.startup_cost)
+    return inflections, sessions[_best(splitting, spending.each(sessions))].astype(float)
+
+
+def _splits(checkpoints: Floats, spending: Spending) -> Ints:
+    """Those to choose from, whose sessions do not end before the first checkpoint."""
+    measured = int(spending.budget / (checkpoints[0] + spending.startup_cost) * (1 + 1e-9))
+    sessions = _candidates(min(spending.max_sessions or limits.SPLIT_SESSIONS, measured))
+    return sessions[sessions > 0]
+
+
+def _best(posterior: Posterior, each: Floats) -> Ints:
+    """The split with the highest expected win rate, of those not likely to lose to one session."""
+    safe = (posterior.beats_one(each) >= 0.5) & (posterior.gain(each)[..., 2, :] >= 0)
+    return np.asarray(np.where(safe, posterior.win_rate(each), 0).argmax(axis=-1))
 
 
 def _advise(posterior: Posterior, checkpoints: Floats, spending: Spending) -> Advice | None:
-    """The split with the highest expected win rate, of those not likely to lose to one session.
-
-    It is None if even one session would end before the first checkpoint.
-    """
-    measured = int(spending.budget / (checkpoints[0] + spending.startup_cost) * (1 + 1e-9))
-    if measured < 1:
+    if not len(sessions := _splits(checkpoints, spending)):
         return None
-    sessions = _candidates(min(spending.max_sessions or limits.SPLIT_SESSIONS, measured))
     each = spending.each(sessions)
     chance, (low, _, gain, _, high) = posterior.beats_one(each), posterior.gain(each)
-    win_rate = posterior.win_rate(each)
-    best = int(np.where((chance >= 0.5) & (gain >= 0), win_rate, 0).argmax())
+    win_rate, best = posterior.win_rate(each), _best(posterior, each)
 
     # A rung stands for the splits within half a step of it.
     first, last = _shortest_run(posterior.best(each[-1]))
@@ -71,20 +88,23 @@ def _advise(posterior: Posterior, checkpoints: Floats, spending: Spending) -> Ad
     )
 
 
-def _locate(posterior: Callable[[float, float], Posterior], checkpoints: Floats) -> Inflection:
+def _last_rise(posterior: Callable[[float, float], Posterior], checkpoints: Floats) -> Floats:
+    """[..., step] Chances, from "not yet" back to "before the first checkpoint"."""
+    first, last = checkpoints[[0, -1]]
+    steps = max(int(np.ceil(np.log(REACH * last / first) / np.log(RATIO))), 1)
+    chances = posterior(last, 0.0).inflection()
+    while chances.shape[-1] <= steps:  # a grid longer than the ladder takes another below it
+        lower = posterior(last / RATIO ** (chances.shape[-1] - 1), 0.0).inflection()
+        chances = np.append(chances[..., :-1], chances[..., -1:] * lower, axis=-1)
+    return np.asarray(np.add.reduceat(chances, np.arange(steps + 1), axis=-1))
+
+
+def _locate(chances: Floats, checkpoints: Floats) -> Inflection:
     """`inside` and `below_range` are claims that the agent has slowed below sampling.
 
     A status is given only where the 95% set bears it out. The estimate is the posterior's median.
     """
-    first, last = checkpoints[[0, -1]]
-    steps = max(int(np.ceil(np.log(REACH * last / first) / np.log(RATIO))), 1)
-    chances = np.ones(1)
-    while len(chances) <= steps:  # a grid longer than the ladder takes another below it
-        lower = posterior(last / RATIO ** (len(chances) - 1), 0.0).inflection()
-        chances = np.append(chances[:-1], chances[-1] * lower)
-    # The first is "not yet", and the last is "before the first checkpoint".
-    chances = np.append(chances[:steps], chances[steps:].sum())
-
+    (first, last), steps = checkpoints[[0, -1]], len(chances) - 1
     late, early = _shortest_run(chances)
     low = float(max(last / RATIO ** (early + 0.5), first)) if early < steps else None
     high = float(max(last / RATIO ** (late - 0.5), first)) if late else None

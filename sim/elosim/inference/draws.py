@@ -6,7 +6,7 @@ approximate Bayesian computation). A large pilot is matched by small parts first
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from elosim.agents.protocol import Agent
 from elosim.arrays import Floats
 from elosim.inference import network
 from elosim.inference.ladder import Ladder
-from elosim.inference.summaries import MOST_SESSIONS, RANKED, summarise
+from elosim.inference.summaries import MOST_SESSIONS, RANKED, Layout, summarise
 from elosim.trajectories.panel import Panel
 
 PARTICLES, FIRST_DRAWS, ROUNDS = 72, 800, 18  # the effort; the rounds are for each size of part
@@ -55,9 +55,9 @@ def draws(panel: Panel, budget: float, shortest: float, rng: np.random.Generator
 
 @dataclass(frozen=True)
 class _Match:
-    """Simulated pilots with the design of `layout`, and how far they are from the `target`."""
+    """Simulated pilots with the design of `like`, and how far they are from the `target`."""
 
-    layout: Panel
+    like: Panel
     ladder: Ladder
     rungs: int
     target: Floats
@@ -65,16 +65,16 @@ class _Match:
 
     def pilots(self, particles: Floats) -> Floats:
         """[particle, rung, summary]"""
-        layout, found = self.layout, []
-        kind = np.unique(layout.task, return_inverse=True)[1] % KINDS
-        for scores in particles:
-            values = np.empty(layout.values.shape)
-            for own, agent in enumerate(_system(scores, self.ladder.budget)[: kind.max() + 1]):
-                budgets = np.tile(layout.checkpoints, ((kind == own).sum(), 1))
-                values[kind == own] = np.maximum.accumulate(agent.run(budgets, self.rng), axis=1)
-            values[np.isnan(layout.values)] = np.nan
-            found.append(summarise(replace(layout, values=values), self.ladder))
-        return np.array(found)
+        like = self.like
+        kind = np.unique(like.task, return_inverse=True)[1] % KINDS
+        budgets = [np.tile(like.checkpoints, (count, 1)) for count in np.bincount(kind)]
+        values = np.empty((len(particles), *like.values.shape))
+        for pilot, scores in zip(values, particles, strict=True):
+            for own, agent in enumerate(_system(scores, self.ladder.budget)[: len(budgets)]):
+                pilot[kind == own] = agent.run(budgets[own], self.rng)
+        np.maximum.accumulate(values, axis=2, out=values)
+        values[:, np.isnan(like.values)] = np.nan
+        return Layout.of(like, self.ladder).summarise(values)
 
     def misses(self, particles: Floats) -> Floats:
         """[particle, statistic]"""

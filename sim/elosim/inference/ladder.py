@@ -30,3 +30,9 @@ class Ladder:
     def rung_of(self, each: Floats) -> Floats:
         """Where sessions of these lengths stand, between rungs or past either end."""
         return np.asarray(np.log((self.budget - self.startup_cost) / each) / np.log(RATIO))
+
+
+def between(places: Floats, count: int) -> Floats:
+    """[place, count] Weights that draw straight lines through so many values, and level ends."""
+    apart = np.subtract.outer(np.clip(places, 0, count - 1), np.arange(count))
+    return np.asarray(np.maximum(1 - np.abs(apart), 0))

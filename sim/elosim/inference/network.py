@@ -12,6 +12,9 @@ from elosim.arrays import Floats
 WEIGHTS = Path(__file__).with_name("weights.npz")
 LEVELS = np.array([0.025, 0.16, 0.5, 0.84, 0.975])  # of the gain's quantiles
 RAREST = 0.003  # brute force cannot tell a smaller chance from none, so odds stop near it
+# A split may always tie with one session, as at a ceiling, or always lose. A smooth function never
+# lands on one exact value, so each of the two gets a stretch of log odds to itself.
+TIED, HOPELESS = 0.1, 1.5
 BLOCKS = 4
 
 
@@ -25,7 +28,7 @@ class Outputs(NamedTuple):
     loss: Any  # log of what the advice loses to the best split, with the cap here
     loss_with_more: Any  # the same for the advice of a larger pilot
     inflection: Any  # log weight that the last step to keep up with sampling ends here
-    gain: Any  # [rung, pilot, level] quantiles of the `softened` log odds against one session
+    gain: Any  # [rung, pilot, level] quantiles of the `stretched` log odds against one session
 
 
 def forward(weights: Mapping[str, Any], pilots: Any, xp: Any = np) -> Outputs:
@@ -42,14 +45,20 @@ def forward(weights: Mapping[str, Any], pilots: Any, xp: Any = np) -> Outputs:
     return Outputs._make([*(out[..., i] for i in range(7)), gain])
 
 
-def softened(chance: Any, xp: Any = np) -> Any:
-    """Log odds that stay finite."""
-    return xp.log((chance + RAREST) / (1 - chance + RAREST))
+def stretched(chance: Floats, luck: Floats) -> Floats:
+    """Log odds that stay finite. Uniform `luck` picks a place in a stretch.
+
+    The order of the chances is kept, so quantiles on this scale are theirs too.
+    """
+    odds = np.log((chance + RAREST) / (1 - chance + RAREST))
+    side = np.where(chance == 0.5, 2 * luck - 1, np.sign(odds))
+    return np.asarray(odds + TIED * side - HOPELESS * luck * (chance <= 0))
 
 
-def chance_of(softened: Floats) -> Floats:
-    """The inverse of `softened`."""
-    return np.asarray(np.clip((1 + 2 * RAREST) / (1 + np.exp(-softened)) - RAREST, 0, 1))
+def chance_of(stretched: Floats) -> Floats:
+    """The inverse of `stretched`."""
+    odds = stretched - np.clip(stretched, -TIED, TIED)
+    return np.asarray(np.clip(0.5 + (0.5 + RAREST) * np.tanh(odds / 2), 0, 1))
 
 
 @cache

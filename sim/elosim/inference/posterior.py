@@ -1,5 +1,6 @@
 """What a system's sessions say about its splits and its slope, with the population as the prior."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +9,8 @@ from scipy.special import expit, softmax
 
 from elosim.arrays import Floats
 from elosim.inference import network, novelty
-from elosim.inference.ladder import RUNGS, Ladder
-from elosim.inference.summaries import MORE, MOST_SESSIONS, SIZE, summarise
+from elosim.inference.ladder import RUNGS, Ladder, between
+from elosim.inference.summaries import MORE, MOST_SESSIONS, SIZE, Layout
 from elosim.rating.solver import ELO_PER_LOGIT
 from elosim.trajectories.panel import Panel
 
@@ -20,25 +21,34 @@ _SPLINE = CubicSpline(np.arange(RUNGS), np.eye(RUNGS), bc_type="natural")
 
 @dataclass(frozen=True)
 class Posterior:
-    """Splits are named by `each`, the budget that each of their sessions has for work."""
+    """Splits are named by `each`, the budget that each of their sessions has for work.
+
+    From `of_each`, the methods down to `inflection` give their answers with a first axis of pilots.
+    """
 
     ladder: Ladder
     summaries: Floats  # [rung, summary]
-    outputs: network.Outputs  # each is [rung]
+    outputs: network.Outputs  # each is [rung], and the gain is [level, rung]
 
     @classmethod
     def of(cls, panel: Panel, budget: float, startup_cost: float = 0.0) -> "Posterior":
         """From one system's panel, in which two sessions of some task reach a checkpoint."""
+        one = cls.of_each([panel], budget, startup_cost)
+        return cls(one.ladder, one.summaries[0], network.Outputs._make(p[0] for p in one.outputs))
+
+    @classmethod
+    def of_each(cls, panels: Sequence[Panel], budget: float, startup_cost: float) -> "Posterior":
+        """From such panels that differ only in their scores."""
         ladder = Ladder(budget, startup_cost)
-        summaries = summarise(panel, ladder)
-        outputs = network.forward(network.shipped(), summaries[:, None])
-        return cls(ladder, summaries, network.Outputs(*(part[:, 0] for part in outputs)))
+        summaries = Layout.of(panels[0], ladder).summarise(np.array([p.values for p in panels]))
+        outputs = network.forward(network.shipped(), summaries.swapaxes(0, 1))
+        return cls(ladder, summaries, network.Outputs._make(np.moveaxis(p, 0, -1) for p in outputs))
 
     def win_rate(self, each: Floats) -> Floats:
         """[split] The expected score against an equal split into 1, 2, 3, 4, 6 or 8 sessions."""
         # A smooth curve can peak between two rungs, where straight lines cannot.
         rung = np.clip(self.ladder.rung_of(each), 0, RUNGS - 1)
-        return np.asarray(expit(_SPLINE(rung) @ self.outputs.win_rate))
+        return np.asarray(expit(self.outputs.win_rate @ _SPLINE(rung).T))
 
     def beats_one(self, each: Floats) -> Floats:
         """[split] The chance that it beats one session of the whole budget, a tie counting half."""
@@ -47,9 +57,16 @@ class Posterior:
 
     def gain(self, each: Floats) -> Floats:
         """[level, split] Quantiles of its Elo over one session, at `network.LEVELS`."""
-        odds = np.array([self._at(each, own) for own in self.outputs.gain.T * _SPLIT])
+        odds = self._at(each, self.outputs.gain * _SPLIT)
         chance = np.clip(network.chance_of(odds), SUREST, 1 - SUREST)
         return ELO_PER_LOGIT * np.minimum(np.log(chance / (1 - chance)), self._most(each))
+
+    def inflection(self) -> Floats:
+        """[rung] The chance that the last step to keep up with sampling ends at each.
+
+        The last rung stands for every shorter budget too.
+        """
+        return np.asarray(softmax(self.outputs.inflection, axis=-1))
 
     def best(self, shortest: float) -> Floats:
         """[rung] The chance that each has the highest win rate, of those down to `shortest`."""
@@ -65,13 +82,6 @@ class Posterior:
         known = self.summaries[0, SIZE] <= np.log(MOST_SESSIONS / MORE) / 2 - 1
         return float(now), float(min(later, now)) if known else None
 
-    def inflection(self) -> Floats:
-        """[rung] The chance that the last step to keep up with sampling ends at each.
-
-        The last rung stands for every shorter budget too.
-        """
-        return np.asarray(softmax(self.outputs.inflection))
-
     def seen(self, each: Floats) -> Floats:
         """[split] Not inferred: how the best of so many logged sessions does against a long one."""
         return np.asarray(expit(2 * self._at(each, self.summaries[:, 1])))
@@ -82,7 +92,7 @@ class Posterior:
         return novelty.is_unfamiliar(self.summaries, network.shipped())
 
     def _at(self, each: Floats, values: Floats) -> Floats:
-        return np.interp(self.ladder.rung_of(each), np.arange(RUNGS), values)
+        return np.asarray(values @ between(self.ladder.rung_of(each), RUNGS).T)
 
     def _cap(self, shortest: float) -> int:
         return min(round(float(self.ladder.rung_of(np.array(shortest)))), RUNGS - 1)

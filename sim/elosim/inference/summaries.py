@@ -1,10 +1,12 @@
 """All that the posterior sees of a panel: summaries of ranks within tasks, on each rung."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from elosim.arrays import Floats, Ints
 from elosim.compiled import compiled
-from elosim.inference.ladder import FIELD, RUNGS, Ladder
+from elosim.inference.ladder import FIELD, RUNGS, Ladder, between
 from elosim.trajectories.panel import Panel
 
 # Of one checkpoint. "Next" is the next longer checkpoint, and "last" is the longest.
@@ -43,57 +45,86 @@ MORE = 4  # each training pilot has a twin with this many times the sessions
 
 def summarise(panel: Panel, ladder: Ladder) -> Floats:
     """[rung, WIDTH] The first checkpoint must be one that two sessions of some task reach."""
-    order = np.argsort(panel.task, kind="stable")
-    starts = np.flatnonzero(np.diff(panel.task[order], prepend=-1, append=-1))
-    values = panel.values[order]
-    reached = np.add.reduceat(~np.isnan(values), starts[:-1], dtype=np.int64)
-    reached[reached < 2] = 0  # [task, checkpoint] a session without a rival has no rank
-    at = ladder.rung_of(panel.checkpoints[reached.any(axis=0)])
-    rungs = np.arange(RUNGS)
-    nearest = np.abs(at - rungs[:, None]).argmin(axis=1)
-    columns = np.unique(nearest)[::-1]  # longest first, like the rungs
+    return np.asarray(Layout.of(panel, ladder).summarise(panel.values[None])[0])
 
-    sessions = ladder.sessions(panel.checkpoints[columns])
-    sessions /= sessions[0]
-    field = np.abs(np.log(sessions / FIELD[:, None])).argmin(axis=1)
-    pooled = _pooled(np.ascontiguousarray(values[:, columns].T), starts, sessions, field)
-    chances = np.clip(pooled[:, : len(CHANCES)], 0.003, 0.997)
-    pooled[:, : len(CHANCES)] = np.log(chances / (1 - chances)) / 2
-    counts = reached[:, columns]
-    # Tasks past the most in training are not counted, and so neither are their sessions.
-    tasks = np.count_nonzero(counts, axis=0)
-    tasks, each = np.minimum(tasks, MOST_TASKS), counts.sum(axis=0) / tasks
-    design = (
-        np.log(np.minimum(tasks * each, MOST_SESSIONS)) / 2 - 1,
-        np.log(tasks) / 2,
-        np.log(np.minimum(each, MOST_SESSIONS)) / 2 - 1,
-        np.minimum(np.diff(at[columns], prepend=at[columns[0]]), 6) - 1,
-    )
-    known = np.column_stack([pooled, *design])
-    place = np.interp(rungs, at[columns], np.arange(len(columns)))
-    below, share = place.astype(np.int64), (place % 1)[:, None]
-    on_rungs = (1 - share) * known[below] + share * known[np.minimum(below + 1, len(known) - 1)]
-    gap = np.arcsinh(np.clip(at[nearest] - rungs, -RUNGS, RUNGS))
-    # Without a start-up cost this is 0 on every rung.
-    forgone = np.log(ladder.each[0] / ladder.each / ladder.sessions(ladder.each))
-    return np.column_stack([on_rungs, gap, np.arcsinh(forgone)])
+
+@dataclass(frozen=True)
+class Layout:
+    """What follows from a pilot's tasks, checkpoints and ends, whatever its scores are."""
+
+    task: Ints  # [session]
+    columns: Ints  # the checkpoints nearest to rungs, longest first
+    sessions: Floats  # [column] how many of that length cost as much as one of the longest
+    field: Ints  # the columns nearest to the field's splits
+    blend: Floats  # [rung, column]
+    design: Floats  # [rung, WIDTH - SIZE]
+
+    @classmethod
+    def of(cls, panel: Panel, ladder: Ladder) -> "Layout":
+        order = np.argsort(panel.task, kind="stable")
+        starts = np.flatnonzero(np.diff(panel.task[order], prepend=-1))
+        reached = np.add.reduceat(~np.isnan(panel.values[order]), starts, dtype=np.int64)
+        reached[reached < 2] = 0  # [task, checkpoint] a session without a rival has no rank
+        at, rungs = ladder.rung_of(panel.checkpoints[reached.any(axis=0)]), np.arange(RUNGS)
+        nearest = np.abs(at - rungs[:, None]).argmin(axis=1)
+        columns = np.unique(nearest)[::-1]
+
+        sessions = ladder.sessions(panel.checkpoints[columns])
+        sessions /= sessions[0]
+        field = np.abs(np.log(sessions / FIELD[:, None])).argmin(axis=1)
+        counts = reached[:, columns]
+        # Tasks past the most in training are not counted, and so neither are their sessions.
+        tasks = np.count_nonzero(counts, axis=0)
+        tasks, each = np.minimum(tasks, MOST_TASKS), counts.sum(axis=0) / tasks
+        sizes = (
+            np.log(np.minimum(tasks * each, MOST_SESSIONS)) / 2 - 1,
+            np.log(tasks) / 2,
+            np.log(np.minimum(each, MOST_SESSIONS)) / 2 - 1,
+            np.minimum(np.diff(at[columns], prepend=at[columns[0]]), 6) - 1,
+        )
+        blend = between(np.interp(rungs, at[columns], np.arange(len(columns))), len(columns))
+        gap = np.arcsinh(np.clip(at[nearest] - rungs, -RUNGS, RUNGS))
+        # Without a start-up cost this is 0 on every rung.
+        forgone = np.log(ladder.each[0] / ladder.each / ladder.sessions(ladder.each))
+        design = np.column_stack([blend @ np.transpose(sizes), gap, np.arcsinh(forgone)])
+        return cls(panel.task, columns, sessions, field, blend, design)
+
+    def summarise(self, values: Floats) -> Floats:
+        """[pilot, rung, WIDTH] From the values [pilot, session, checkpoint] of such panels."""
+        found = np.empty((len(values), len(self.columns), SIZE))
+        for own, pilot in zip(found, values, strict=True):
+            scores = pilot.take(self.columns, axis=1)
+            ranks = _ranks(scores, scores.argsort(axis=None), self.task)
+            own[:] = _pooled(ranks, self.task, self.sessions, self.field)
+        chances = np.clip(found[..., : len(CHANCES)], 0.003, 0.997)
+        found[..., : len(CHANCES)] = np.log(chances / (1 - chances)) / 2
+        return np.dstack([self.blend @ found, np.tile(self.design, (len(values), 1, 1))])
 
 
 @compiled
-def _pooled(values: Floats, starts: Ints, sessions: Floats, field: Ints) -> Floats:
-    """[column, summary] Means over tasks, weighted by sessions, then the DISPUTED spreads."""
-    sums = np.zeros((3, len(values), RANKED))
-    for task in range(len(starts) - 1):
-        own = values[:, starts[task] : starts[task + 1]]
-        found = _of_task(own, sessions, field)
-        for column in range(len(values)):
-            weight = (~np.isnan(own[column])).sum()
-            for kind in range(RANKED):
-                if not np.isnan(found[column, kind]):
-                    for power in range(3):
-                        sums[power, column, kind] += weight * found[column, kind] ** power
-    pooled = np.zeros((len(values), RANKED + len(DISPUTED)))
-    for column in range(len(values)):
+def _ranks(scores: Floats, order: Ints, task: Ints) -> Ints:
+    """[session, column] How many different scores of its task are lower, or -1 past its end."""
+    ranks, flat = np.full(scores.size, -1), scores.ravel()
+    latest, count = np.full(task.max() + 1, np.nan), np.full(task.max() + 1, -1)
+    for place in order:
+        if not np.isnan(flat[place]):
+            own = task[place // scores.shape[1]]
+            count[own] += flat[place] != latest[own]
+            latest[own], ranks[place] = flat[place], count[own]
+    return ranks.reshape(scores.shape)
+
+
+@compiled
+def _pooled(ranks: Ints, task: Ints, sessions: Floats, field: Ints) -> Floats:
+    """[column, SIZE] Means over tasks, weighted by sessions, then the DISPUTED spreads."""
+    sums = np.zeros((3, len(sessions), RANKED))
+    order, start = np.argsort(task, kind="mergesort"), 0
+    for size in np.bincount(task):
+        if size > 1:
+            _add_task(sums, ranks[order[start : start + size]], sessions, field)
+        start += size
+    pooled = np.zeros((len(sessions), SIZE))
+    for column in range(len(sessions)):
         for kind in range(RANKED):
             pooled[column, kind] = sums[1, column, kind] / max(sums[0, column, kind], 1)
         for extra, kind in enumerate(DISPUTED):
@@ -103,79 +134,76 @@ def _pooled(values: Floats, starts: Ints, sessions: Floats, field: Ints) -> Floa
 
 
 @compiled
-def _of_task(values: Floats, sessions: Floats, field: Ints) -> Floats:
-    """[column, RANKED] From one task's values [column, session]; NaN where it has no rivals."""
-    found = np.full((len(values), RANKED), np.nan)
-    ordered = [np.sort(row[~np.isnan(row)]) for row in values]
-    last = sum([len(row) < 2 for row in ordered])  # a task may end before the others do
-    if last == len(values):
-        return found
-    top, lowest, final = max([row[-1] for row in ordered[last:]]), ordered[-1][0], ordered[last]
-    capped = len(final) > 1 and final[-2] == top
-    for j in range(last, len(values)):
-        here, k, count = ordered[j], sessions[j], len(ordered[j])
-        near, far = max(j - 1, last), max(j - 3, last)
-        row = found[j]
-        row[:] = 0
-        for rival in field:
-            rival = max(rival, last)
-            row[0] += _beats(here, k, ordered[rival], sessions[rival]) / len(field)
-        row[1] = _beats(here, k, final, sessions[last])
-        row[2] = _beats(here, k, ordered[near], sessions[near])
-        for kind, other in enumerate((near, far, last)):
-            # Games against a session's own future are taken out again.
-            pairs, games = len(ordered[other]), count * len(ordered[other])
-            own = (values[j] == values[other]).sum() / 2
-            row[3 + kind] = (games * _beats(here, 1, ordered[other], 1) - own) / (games - pairs)
-        row[6] = _beats(here, 4, ordered[near], 4)
-        for session in range(values.shape[1]):
-            value = values[j, session]
-            if np.isnan(value):
-                continue
-            lead = _standing(here, value)
-            for kind, other in enumerate((near, last)):
-                later, weight = values[other, session], 1 / len(ordered[other])
-                if not np.isnan(later):
-                    row[7 + kind] += 2 * weight * (later > value)
-                    row[9 + kind] += 3 * weight * lead * _standing(ordered[other], later)
-                    if kind == 0 and later > value:
-                        row[11] += 3 * weight * lead
-                        row[12] += 2 * weight * _standing(here, later)
-            equal = np.searchsorted(here, value, "right") - np.searchsorted(here, value)
-            row[13] += 2 * (equal - 1) / (count - 1) / count
-            row[14] += 2 * (equal - 1) / (count - 1) / equal * (value == here[-1])
-            row[15] += 2 * (capped and value == top) / count
-            row[16] += 2 * (value == lowest) / count
-        row[17], row[18] = _standing(final, here[-1]), _standing(here, final[0])
-    return found
+def _add_task(sums: Floats, ranks: Ints, sessions: Floats, field: Ints) -> None:
+    """Add its weight, summaries and their squares to `sums`, in the columns where it has rivals."""
+    below = np.zeros((len(sessions), ranks.max() + 2), np.int32)  # [column, rank] sessions
+    best = np.zeros((len(sessions), len(ranks) + 1))  # [column, m] its split is among the m lowest
+    for j in range(len(sessions)):
+        for rank in ranks[:, j]:
+            below[j, rank + 1] += rank >= 0
+        for rank in range(1, below.shape[1]):
+            below[j, rank] += below[j, rank - 1]
+        for m in range(1, below[j, -1] + 1):
+            best[j, m] = (m / below[j, -1]) ** sessions[j]
+    last = (below[:, -1] < 2).sum()  # a task may end before the others do
+    for j in range(last, len(sessions)):
+        for kind, value in enumerate(_of_column(ranks, below, best, field, j, last)):
+            for power in range(3):
+                sums[power, j, kind] += below[j, -1] * value**power
 
 
 @compiled
-def _standing(ordered: Floats, value: float) -> float:
-    """From -1, below all the sorted values, to 1, above them all."""
-    below = np.searchsorted(ordered, value) + np.searchsorted(ordered, value, "right")
-    return float(below / len(ordered) - 1)
+def _of_column(ranks: Ints, below: Ints, best: Floats, field: Ints, j: int, last: int) -> Floats:
+    """[RANKED] In the order of CHANCES and SHARES."""
 
+    def standing(column: int, rank: int) -> float:
+        """From -1, below every session of the column, to 1, above them all."""
+        return float((below[column, rank] + below[column, rank + 1]) / below[column, -1] - 1)
 
-@compiled
-def _beats(own: Floats, draws: float, rival: Floats, rival_draws: float) -> float:
-    """How the best of so many draws from one sorted sample scores against that of another."""
-    score = before = under = 0.0  # `under` is the rival's distribution function after `passed`
-    passed = 0
-    for i, value in enumerate(own):
-        if i + 1 < len(own) and own[i + 1] == value:
+    def beats(column: int, rank: int) -> float:
+        return float(best[column, below[column, rank]] + best[column, below[column, rank + 1]]) / 2
+
+    def rank_at(column: int, place: int) -> int:
+        """Of the session in that place from the top, counted from 0."""
+        return int(np.searchsorted(below[column], below[column, -1] - place)) - 1
+
+    row, count = np.zeros(RANKED), below[j, -1]
+    near, far = max(j - 1, last), max(j - 3, last)
+    top, lowest = 0, rank_at(-1, below[-1, -1] - 1)
+    for column in range(last, len(below)):
+        top = max(top, rank_at(column, 0))
+    capped = rank_at(last, 1) == top
+    for own in ranks:
+        rank = own[j]
+        if rank < 0:
             continue
-        halves = 0.0
-        for inclusive in (False, True):
-            start = passed
-            while passed < len(rival) and (
-                rival[passed] < value or (inclusive and rival[passed] == value)
-            ):
-                passed += 1
-            if passed > start:
-                under = (passed / len(rival)) ** rival_draws
-            halves += under / 2
-        upto = ((i + 1) / len(own)) ** draws
-        score += (upto - before) * halves
-        before = upto
-    return score
+        under, upto = below[j, rank], below[j, rank + 1]
+        equal, lead = upto - under, standing(j, rank)
+        leads = (best[j, upto] - best[j, under]) / equal  # the chance that it is its split's best
+        for rival in field:
+            row[0] += leads * beats(max(rival, last), rank) / len(field)
+        row[1] += leads * beats(last, rank)
+        row[2] += leads * beats(near, rank)
+        for kind, other in enumerate((near, far, last)):
+            # Games against its own future are taken out again.
+            halves = below[other, rank] + below[other, rank + 1] - (own[other] == rank)
+            row[3 + kind] += halves / (2 * (count - 1) * below[other, -1])
+        lower, level = below[near, rank] / below[near, -1], below[near, rank + 1] / below[near, -1]
+        row[6] += ((upto / count) ** 4 - (under / count) ** 4) / equal * (lower**4 + level**4) / 2
+        for kind, other in enumerate((near, last)):
+            later, weight = own[other], 1 / below[other, -1]
+            if later >= 0:
+                row[7 + kind] += 2 * weight * (later > rank)
+                row[9 + kind] += 3 * weight * lead * standing(other, later)
+                if kind == 0 and later > rank:
+                    row[11] += 3 * weight * lead
+                    row[12] += 2 * weight * standing(j, later)
+        row[13] += 2 * (equal - 1) / (count - 1) / count
+        row[14] += 2 * (equal - 1) / (count - 1) / equal * (upto == count)
+        row[15] += 2 * (capped and rank == top) / count
+        row[16] += 2 * (rank == lowest) / count
+    row[17], row[18] = (
+        standing(last, rank_at(j, 0)),
+        standing(j, rank_at(last, below[last, -1] - 1)),
+    )
+    return row

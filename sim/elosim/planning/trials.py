@@ -1,5 +1,6 @@
 """Simulated studies, and the truth that they are held against: what a worker computes."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,13 +11,15 @@ import numpy as np
 from elosim.agents import truth
 from elosim.agents.design import Design
 from elosim.agents.protocol import Agent
-from elosim.analysis.estimators import calibrated_reading
+from elosim.analysis.estimators import mostly_unscored
 from elosim.analysis.systems import conclude
 from elosim.arrays import Floats
 from elosim.decisions.advice import Spending
+from elosim.decisions.calibrated import decide_each, with_rivals
 from elosim.errors import InputError
 from elosim.rating.options import Method, Pipeline
 from elosim.rating.pipeline import rate_curves
+from elosim.trajectories.panel import Panel
 
 RESAMPLES = 200
 BANDED = 6  # one study in so many is given a band, whose width varies little and costs most
@@ -61,37 +64,46 @@ def studies(
     world: World, designs: Sequence[Design], method: Method, seeds: Sequence[Sequence[int]]
 ) -> Floats:
     """[design, study, OUTCOME] A study for each seed, which no other design has any effect on."""
-    agents = world.build()
-    outcomes = np.full((len(designs), len(seeds), len(OUTCOME)), np.nan)
-    for row, column in np.ndindex(outcomes.shape[:2]):
-        seed = seeds[column]
-        banded, rng = seed[-1] % BANDED == 0, np.random.default_rng(seed)
-        with suppress(
-            InputError
-        ):  # its sessions ended too soon to be rated, and it gives no advice
-            outcomes[row, column] = study(agents, designs[row], method, rng, banded=banded)
-    return outcomes
+    agents, banded = world.build(), [seed[-1] % BANDED == 0 for seed in seeds]
+    found = []
+    for design in designs:
+        rngs = [np.random.default_rng(seed) for seed in seeds]
+        panels = [design.draw(agents, rng) for rng in rngs]
+        spending = Spending(design.budget, design.max_sessions)
+        outcomes = np.full((len(seeds), len(OUTCOME)), np.nan)
+        if method == "calibrated":  # the posterior needs no curve
+            outcomes[:, :2] = decided(panels, spending)
+        for outcome, panel, rng, band in zip(outcomes, panels, rngs, banded, strict=True):
+            if band or method == "paper":
+                pipeline = Pipeline(method, resamples=RESAMPLES * band)
+                with suppress(InputError):  # its sessions ended too soon to be rated
+                    _rate(outcome, panel, pipeline, spending, rng)
+        found.append(outcomes)
+    return np.array(found)
 
 
-def study(
-    agents: Agent | Sequence[Agent],
-    design: Design,
-    method: Method,
-    rng: np.random.Generator,
-    *,
-    banded: bool = False,
-) -> tuple[float, float, float]:
-    """Its OUTCOME."""
-    panel, spending = design.draw(agents, rng), Spending(design.budget, design.max_sessions)
-    if banded or method == "paper":
-        pipeline = Pipeline(method, resamples=RESAMPLES * banded)
-        (curve,) = rate_curves(panel, pipeline, rng)
-        found, widths = conclude(curve, pipeline, spending), (curve.high - curve.low)[1:]
-        inflection, advice = found.inflection, found.advice
-    else:  # the posterior needs no curve
-        (inflection, advice), widths = calibrated_reading(panel, spending), np.empty(0)
-    return (
-        advice.sessions if advice else np.nan,
-        inflection.budget or np.nan,
-        float(np.nanmean(widths)) if banded and np.isfinite(widths).any() else np.nan,
-    )
+def decided(panels: Sequence[Panel], spending: Spending) -> Floats:
+    """[study, advised or inflection] What the default method makes of studies of one design."""
+    found, alike = np.full((len(panels), 2), np.nan), defaultdict(list)
+    for index, panel in enumerate(panels):
+        if not mostly_unscored(panel):
+            alike[panel.depths.tobytes()].append(index)
+    for same in alike.values():
+        if paired := with_rivals(panels[same[0]]):
+            cut = [panels[index].at(slice(len(paired.checkpoints))) for index in same]
+            inflections, found[same, 0] = decide_each(cut, spending)
+            found[same, 1] = [inflection.budget or np.nan for inflection in inflections]
+    return found
+
+
+def _rate(
+    outcome: Floats, panel: Panel, pipeline: Pipeline, spending: Spending, rng: np.random.Generator
+) -> None:
+    """Fill in what takes a curve."""
+    (curve,) = rate_curves(panel, pipeline, rng)
+    if pipeline.method == "paper":
+        found = conclude(curve, pipeline, spending)
+        outcome[0] = found.advice.sessions if found.advice else np.nan
+        outcome[1] = found.inflection.budget or np.nan
+    if pipeline.resamples and np.isfinite(widths := (curve.high - curve.low)[1:]).any():
+        outcome[2] = np.nanmean(widths)

@@ -20,6 +20,8 @@ MOST_AT_FIRST = 8  # workers that it fills before it knows anything
 MOST_PILOTS = 12  # sessions that a run is ranked against; the posterior sees them all
 CRUMB = 0.5  # points that are not worth an order
 SPLITS = np.array([2, 4, 8])  # whose worth it is told
+# Each kind of run has its own network, which steers it better than one network for all does.
+KINDS = ("alone", "pilot", "lanes")  # without a pilot, with one, and with a deadline to keep
 _GRID = np.arange(POINTS + 1) / POINTS
 
 
@@ -72,6 +74,7 @@ class _Run:
         if state.pilot is not None:
             self.pilot, worth = _read(state.pilot, terms)
         self.setting = setting(lanes, terms.resumable, terms.startup_cost / point, worth)
+        self.layers = weights("lanes" if lanes > 1 else "pilot" if state.pilot else "alone")
 
     @property
     def can_pay(self) -> bool:
@@ -90,7 +93,7 @@ class _Run:
             not able.any() and self.state.starts > len(self.ages) - len(self.state.sessions)
         )
         return np.where(
-            np.append(able, may_start and self.can_pay), rate(rows, weights())[-1][:, 0], -np.inf
+            np.append(able, may_start and self.can_pay), rate(rows, self.layers)[-1][:, 0], -np.inf
         )
 
     def order(self, choice: int) -> Order:
@@ -145,9 +148,9 @@ def rate(rows: Floats, layers: Sequence[Floats]) -> list[Floats]:
 
 
 @cache
-def weights() -> list[Floats]:
+def weights(kind: str) -> list[Floats]:
     with np.load(WEIGHTS) as saved:
-        return [saved[name].astype(float) for name in sorted(saved) if name.startswith("layer")]
+        return [saved[name].astype(float) for name in sorted(saved) if name.startswith(kind)]
 
 
 @lru_cache(4)

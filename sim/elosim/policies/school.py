@@ -51,16 +51,18 @@ class School:
         one = (_ALL_BELOW[FIELD, below] + _ALL_BELOW[FIELD, level]).mean(axis=(1, 2)) / 2
         return np.asarray(np.interp(one, [0.65, 0.8], [1, 1.5]))
 
-    def lesson(self, count: int, rng: np.random.Generator, often: Floats | float = 1.0) -> Deals:
+    def lesson(
+        self, kind: str, count: int, rng: np.random.Generator, often: Floats | float = 1.0
+    ) -> Deals:
         """Runs play against the field, or with lanes against one or two equal sessions in each.
 
-        `often` [agent] makes some agents come up more than others.
+        `kind` is one of `learnt.KINDS`. `often` [agent] makes some agents come up more often.
         """
 
         def mostly(usual: int, share: float, others: Sequence[int]) -> Ints:
             return np.where(rng.random(count) < share, rng.choice(others, count), usual)
 
-        lanes = mostly(1, 0.15, [2, 3, 4, 4, 4, 4, 4, 8])
+        lanes = mostly(1, kind == "lanes", [2, 3, 4, 4, 4, 4, 4, 8])
         most = np.maximum(mostly(8, 0.25, [2, 3, 4, 6, 12, 16, 16, 16, 16]), lanes + 1)
         resumable = mostly(1, 0.07, [0])
         fee = mostly(0, 0.07, [1, 2, 3, 5, 8, 12, 24]) * (lanes == 1)
@@ -69,7 +71,7 @@ class School:
 
         shares = self._shares * often
         agents = rng.choice(len(self.players), count, p=shares / shares.sum())
-        informed = rng.random(count) < 0.5
+        informed = rng.random(count) < {"alone": 0, "pilot": 1, "lanes": 0.3}[kind]
         sessions, depths = self.pilots[agents].T
         same_task = mostly(1, 0.12, [0]) * informed
         earlier = _scores(self.players[agents, MOST_SESSIONS:])

@@ -16,6 +16,7 @@ from elosim.agents.design import Design
 from elosim.agents.faults import left_running
 from elosim.agents.protocol import Agent
 from elosim.arrays import Floats
+from elosim.decisions.advice import Spending
 from elosim.inference.draws import draws
 from elosim.planning import forecast, trials
 from elosim.planning.designs import Frame, first_needed
@@ -134,7 +135,8 @@ def _judged(agent: Any, design: Design, sample: int = truth.BRUTE_SESSIONS) -> J
 
 def _regrets(judged: Judged, design: Design, count: int, rng: np.random.Generator) -> Floats:
     agents, regret = judged
-    advised = [trials.study(agents, design, "calibrated", rng)[0] for _ in range(count)]
+    panels = [design.draw(agents, rng) for _ in range(count)]
+    advised = trials.decided(panels, Spending(design.budget, design.max_sessions))[:, 0]
     return np.asarray(regret[np.nan_to_num(advised, nan=1).astype(int) - 1])
 
 
