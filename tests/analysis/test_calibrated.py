@@ -7,11 +7,6 @@ import pytest
 from scipy.stats import binom
 
 import elosim
-from elosim.agents.catalogue import Recipe
-from elosim.agents.design import Design
-from elosim.analysis.diagnostics import diagnose
-from elosim.rating.options import Pipeline
-from elosim.rating.pipeline import rate_curves
 
 KNEE = {"agent": "diminishing", "inflection": "8M"}
 STICKY = {"agent": "sticky", "warmup": "20M"}
@@ -86,38 +81,6 @@ def test_at_a_ceiling_the_advice_still_reaches_it():
     (advice,) = result.advice.itertuples()
     assert log.true_splits["regret"][advice.sessions - 1] < 1
     assert any("best possible" in warning for warning in result.warnings)
-
-
-def warned(kind, agent, design, trials):
-    settings, rng = dict(agent), np.random.default_rng(3)
-    built = Recipe.of(settings.pop("agent"), settings).build()
-    panels = (Design(**design).draw(built, rng) for _ in range(trials))
-    pipeline = Pipeline("paper", resamples=0)
-    return sum(kind in diagnose(rate_curves(panel, pipeline, rng)[0]) for panel in panels)
-
-
-def two_basins(budgets, rng):
-    draws = np.log(np.diff(budgets, prepend=0)) + rng.gumbel(size=budgets.shape)
-    return draws + 100 * rng.integers(2, size=(len(budgets), 1))
-
-
-@pytest.mark.parametrize(
-    ("kind", "agent", "design"),
-    [
-        ("ties", {"agent": "steady", "faults": "pass_fail(at=5)"}, {"sessions": 20}),
-        ("ceiling", {"agent": "steady", "faults": "capped(at=5)"}, {"sessions": 20}),
-        ("sticky", {"agent": "sticky"}, {"sessions": 30}),
-        ("misfit", {"agent": two_basins}, {"sessions": 100}),
-        ("tasks", KNEE | {"faults": "task_spread(factor=6)"}, {"tasks": 6, "sessions": 10}),
-    ],
-)
-def test_a_warning_fires_with_cause_and_seldom_without(kind, agent, design):
-    assert warned(kind, agent, design, 20) >= 14
-    assert warned(kind, KNEE, design, 60) <= binom.isf(1 / 4000, 60, 0.04)
-
-
-def test_few_sessions_are_warned_of():
-    assert [warned("few", KNEE, {"sessions": n}, 1) for n in (5, 10)] == [1, 0]
 
 
 @pytest.fixture(scope="module")

@@ -62,6 +62,26 @@ def test_simulation_based_calibration_of_the_gain(systems):
         assert binomtest(int((own > -0.003).sum()), len(own), level, "less").pvalue > ALARM
 
 
+@given(st.lists(st.floats(0, 1), min_size=2, max_size=2), st.floats(0, 1))
+def test_the_scale_of_the_gain_keeps_chances_and_their_order(chances, luck):
+    chances = np.sort(chances)
+    placed = network.stretched(chances, np.full(2, luck))
+    assert np.isfinite(placed).all()
+    assert placed[0] <= placed[1] + 1e-12
+    assert network.chance_of(placed) == pytest.approx(chances, abs=1e-9)
+
+
+@pytest.mark.parametrize(("chance", "constant"), [(0.5, "TIED"), (0, "HOPELESS")])
+def test_a_near_miss_of_a_tie_or_a_sure_loss_is_read_as_exact(chance, constant, monkeypatch):
+    def read():
+        middle = network.stretched(np.full(2, chance), np.full(2, 0.5))
+        return network.chance_of(middle + np.array([-0.05, 0.05])).tolist()
+
+    assert read() == [chance, chance]
+    monkeypatch.setattr(network, constant, 0)
+    assert read() != [chance, chance]
+
+
 def test_the_stated_chance_and_loss_come_true(systems):
     chances, losses = [], []
     for panel, contest in systems:
