@@ -10,7 +10,7 @@ ifeq ($(wildcard $(DATA)),)
 STUDIES := $(filter-out paper-audit posterior,$(STUDIES))
 endif
 
-.PHONY: report test lint bench studies theory real-draws pools field compare weights policy policies $(STUDIES)
+.PHONY: report test lint bench studies theory real-draws pools field compare bands constants weights policy policies $(STUDIES)
 .NOTPARALLEL:
 
 report: .venv/ready
@@ -29,7 +29,7 @@ bench: .venv-dev/ready
 	$(DEV)/python experiments/bench_speed.py
 	$(DEV)/python experiments/bench_scale.py
 
-studies: theory $(STUDIES) $(if $(wildcard $(DATA)),real-draws field policies compare bands)
+studies: theory $(STUDIES) $(if $(wildcard $(DATA)),real-draws field policies compare bands) constants
 
 theory: .venv-dev/ready
 	$(DEV)/elosim check --out reports/theory
@@ -55,6 +55,13 @@ policy: .venv-dev/ready pools
 
 compare: .venv-dev/ready
 	$(DEV)/python experiments/compare.py $(DATA) reports/compare
+
+bands: .venv-dev/ready
+	$(DEV)/python experiments/bands.py $(DATA) reports/bands
+
+constants: .venv-dev/ready
+	$(DEV)/pip install -q -e ".[train]"
+	$(DEV)/python experiments/constants.py reports/constants
 
 policies: .venv-dev/ready pools
 	$(DEV)/python experiments/policies.py $(DATA) build/pools
