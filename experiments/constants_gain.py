@@ -6,45 +6,60 @@ import numpy as np
 import train
 
 from elosim.inference import network
-from elosim.inference.lessons import Lessons
+from elosim.inference.lessons import DESIGNS, Lessons
 from elosim.reports.document import Heading, Paragraph, Table, with_error
 
-SYSTEMS, STEPS, RUNG = 12_000, 4_000, 3  # the rung of about three sessions
-WITHOUT = {"TIED": 0, "HOPELESS": 0, "RAREST": 1e-9}
+SYSTEMS, STEPS = 10_000, 4_000
+RUNGS = slice(1, 6)  # splits into at most about eight sessions
+WITHOUT = {
+    "TIED": (0, "No stretch for ties"),
+    "HOPELESS": (0, "No stretch for sure losses"),
+    "RAREST": (1e-9, "Log odds have almost no bound"),
+}
 
 
 def intervals(seed):
-    """The true chances of held-out pilots, and each network's 95% intervals [pilot, end]."""
-    lessons = Lessons.drawn(SYSTEMS, np.random.default_rng(seed))
-    pilots = lessons.pilots[: train.HELD_OUT, 1].swapaxes(0, 1).astype(float)
-    found = {}
+    """The true chances [rung, pilot] of new systems, and whether each network's interval holds."""
+    rng = np.random.default_rng(seed)
+    lessons = Lessons.drawn(SYSTEMS + train.HELD_OUT // DESIGNS, rng)
+    fresh = Lessons.drawn(SYSTEMS, rng)
+    pilots, true = fresh.pilots[:, 1].swapaxes(0, 1).astype(float), fresh.beats_one.T[RUNGS]
+    held = {}
     for name in ("", *WITHOUT):
-        with patch.dict(vars(network), {name: WITHOUT[name]} if name else {}):
+        with patch.dict(vars(network), {name: WITHOUT[name][0]} if name else {}):
             weights = train.fitted(lessons, STEPS, np.random.default_rng(seed))
-            found[name] = network.chance_of(network.forward(weights, pilots).gain[RUNG, :, ::4])
-    return lessons.beats_one[: train.HELD_OUT, RUNG].astype(float), found
+            ends = network.chance_of(network.forward(weights, pilots).gain[RUNGS])
+        held[name] = (ends[..., 0] <= true) & (true <= ends[..., -1])
+    return true, held
 
 
-def section(true, found):
+def share(held, among):
+    """In percent. A system's pilots and splits go together, so the error counts them as one."""
+    hits, counts = (a.sum(axis=0).reshape(-1, DESIGNS).sum(axis=1) for a in (held & among, among))
+    mean = hits.sum() / counts.sum()
+    return (
+        f"{with_error(100 * mean, 100 * np.linalg.norm(hits - mean * counts) / counts.sum(), 1)}%"
+    )
+
+
+def section(true, held):
     kinds = {"Exact ties": true == 0.5, "Sure losses": true == 0}
-    kinds["Other agents"] = ~np.any([*kinds.values()], axis=0)
-    rows = []
-    for name, ends in found.items():
-        held = 100 * ((ends[:, 0] <= true) & (true <= ends[:, 1]))
-        # Two pilots share each system, so an error counts them as one.
-        cells = [
-            f"{with_error(held[own].mean(), held[own].std() / np.sqrt(own.sum() / 2), 1)}%"
-            for own in kinds.values()
+    kinds["Other splits"] = (true > 0) & (true != 0.5)
+    rows = [
+        [
+            f"{WITHOUT[name][1]} ({name})" if name else "As shipped",
+            *(share(own, among) for among in kinds.values()),
         ]
-        rows.append([f"Without {name} = {getattr(network, name)}" if name else "With all", *cells])
+        for name, own in held.items()
+    ]
     return [
         Heading("The scale of the gain"),
         Paragraph(
             "A split may always tie with one session, as at a ceiling, or always lose to it. The "
             "scale on which the gain is learnt keeps room for both. Each row is a network trained "
-            f"for {STEPS:,} steps on {SYSTEMS - train.HELD_OUT // 2:,} systems, which is far less "
-            f"than the shipped one. On {train.HELD_OUT:,} other pilots, it gives how often the 95% "
-            "interval holds the true gain of about three sessions."
+            f"for {STEPS:,} steps on {SYSTEMS:,} systems, which is far less than the shipped one "
+            "gets. On as many other systems, it gives how often the 95% interval holds the true "
+            "gain of a split into up to eight sessions. The errors leave out the luck of training."
         ),
-        Table(["Network", *kinds], rows),
+        Table(["Change", *kinds], rows),
     ]

@@ -13,7 +13,7 @@ from elosim.agents.design import Design
 from elosim.inference import draws
 from elosim.reports.document import Heading, Paragraph, Table, with_error
 
-REPLICATES, DRAWN, MOST = 6, 24, 20
+REPLICATES, DRAWN, MOST = 16, 24, 20
 AGENTS = [
     ("diminishing", {"inflection": "4M", "late": 250}),
     ("diminishing", {"inflection": "35M", "early": 650}),

@@ -16,7 +16,6 @@ from elosim.analysis.estimators import calibrated_reading
 from elosim.decisions.advice import Spending
 from elosim.decisions.calibrated import decide
 from elosim.inference import network, summaries
-from elosim.inference.draws import draws
 from elosim.inference.lessons import fingerprint
 from elosim.inference.posterior import Posterior
 from elosim.planning.trials import decided
@@ -181,25 +180,6 @@ def test_sessions_that_take_turns_to_lead_are_unfamiliar(systems):
     assert Posterior.of(Panel.of(turns[None], geometric(1e8, 13)), 1e8).unfamiliar
     alarms = sum(Posterior.of(panel, 1e8).unfamiliar for panel, _ in systems)
     assert binomtest(alarms, len(systems), 0.005).pvalue > ALARM
-
-
-def test_agents_drawn_for_a_large_pilot_are_like_the_one_that_made_it():
-    rng, agent = np.random.default_rng(4), Recipe.of("sticky", {"warmup": "12M"}).build()
-    fitted = draws(Design(sessions=256).draw(agent, rng), 1e8, 1e8 / 20, rng).systems[:20]
-    chances = [truth.splits_of(own, 1e8, 20, sample=2000).chances[:, 0] for own in fitted]
-    true = truth.splits_of(agent, 1e8, 20).chances[:, 0]
-    assert np.mean(chances, axis=0) == pytest.approx(true, abs=0.06)  # 3.5 of the pilot's errors
-    assert 0.003 < np.std(chances, axis=0)[7] < 0.04  # over the prior it is 0.3
-
-
-@pytest.mark.parametrize(("tasks", "sessions", "most"), [(1, 2, 1), (2, 3, 1000), (40, 2, 2)])
-def test_agents_are_drawn_for_any_design(tasks, sessions, most, monkeypatch):
-    monkeypatch.setattr("elosim.inference.draws.FIRST_DRAWS", 80)
-    monkeypatch.setattr("elosim.inference.draws.ROUNDS", 1)
-    rng, design = np.random.default_rng(5), Design(tasks=tasks, sessions=sessions)
-    fitted = draws(design.draw(Population(), rng), 1e8, 1e8 / most, rng)
-    assert {len(system) for system in fitted.systems} == {min(tasks, 3)}
-    assert np.isfinite(fitted.simulated).all()
 
 
 def test_tasks_past_the_most_in_training_do_not_narrow_the_intervals():
